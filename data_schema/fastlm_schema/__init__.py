@@ -1,0 +1,1 @@
+"""What a model file and a results file hold, declared once."""

@@ -1,0 +1,33 @@
+"""The errors that fastlm raises. Each message names the file, where there is one, and the cause."""
+
+
+class FastlmError(Exception):
+    """The base of every error that bad input causes."""
+
+
+class ArgumentError(FastlmError, ValueError):
+    """A call or an option that cannot be right."""
+
+
+class ScanError(FastlmError):
+    """A scan that cannot be read or used."""
+
+
+class NoFaceError(ScanError):
+    """A surface with no face on it."""
+
+
+class LandmarkError(FastlmError):
+    """Landmarks that cannot be read or used."""
+
+
+class ModelError(FastlmError):
+    """A model that cannot be read, built or used as asked."""
+
+
+class ResultsError(FastlmError):
+    """A results file that cannot be read or written."""
+
+
+class OutputError(FastlmError):
+    """A file that cannot be written."""

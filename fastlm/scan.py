@@ -1,0 +1,85 @@
+"""A surface as a scanner gave it."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastlm.errors import ScanError
+from fastlm_kernels.arrays import Bytes, Floats, Ints
+
+if TYPE_CHECKING:
+    from fastlm.texture import Texture
+
+
+@dataclass(frozen=True, init=False, eq=False, repr=False)
+class Scan:
+    """A triangle mesh or a point cloud, in any frame and unit. Vertices may be NaN or unreferenced."""
+
+    vertices: Floats  # (N, 3) float64
+    triangles: Ints | None  # (T, 3) int32; None for a point cloud
+    colors: Bytes | None  # (N, 3) RGB
+    texture: "Texture | None"
+    name: str  # what messages call it: the path, for a scan that was read from a file
+    notes: tuple[str, ...]  # what its reader had to do without, such as a missing texture
+
+    def __init__(
+        self,
+        vertices: ArrayLike,
+        triangles: ArrayLike | None = None,
+        colors: ArrayLike | None = None,
+        *,
+        texture: "Texture | None" = None,
+        name: str = "scan",
+        notes: tuple[str, ...] = (),
+    ) -> None:
+        points = np.require(_rows(vertices, "vertices", name), np.float64, "CW")
+        self.__dict__.update(
+            vertices=points,
+            triangles=None if triangles is None else _triangles(triangles, len(points), name),
+            colors=None if colors is None else _colors(colors, len(points), name),
+            texture=texture,
+            name=name,
+            notes=notes,
+        )
+
+    def __repr__(self) -> str:
+        kind = "point cloud" if self.triangles is None else f"{len(self.triangles)} triangles"
+        return f"<Scan {self.name!r}: {len(self.vertices)} vertices, {kind}>"
+
+
+def _rows(values: ArrayLike, what: str, name: str, widths: tuple[int, ...] = (3,)) -> np.ndarray:
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise ScanError(f"{name}: the rows of {what} differ in length") from None
+    if array.dtype.kind not in "iuf":
+        raise ScanError(f"{name}: {what} must be numbers, not {array.dtype}")
+    if array.size == 0:
+        return array.reshape(0, 3)
+    if array.ndim != 2 or array.shape[1] not in widths:
+        raise ScanError(f"{name}: {what} must have shape (n, 3), not {array.shape}")
+    return array
+
+
+def _triangles(values: ArrayLike, count: int, name: str) -> Ints | None:
+    array = _rows(values, "triangles", name)
+    if len(array) == 0:
+        return None
+    if array.dtype.kind == "f" and not np.array_equal(array, np.round(array)):
+        raise ScanError(f"{name}: triangles must hold whole vertex numbers")
+    for index in (array.min(), array.max()):
+        if not 0 <= index < count:
+            raise ScanError(f"{name}: a triangle uses vertex {index}, but there are {count} vertices, numbered from 0")
+    return np.require(array, np.int32, "CW")
+
+
+def _colors(values: ArrayLike, count: int, name: str) -> Bytes:
+    array = _rows(values, "colors", name, widths=(3, 4))[:, :3]
+    if len(array) != count:
+        raise ScanError(f"{name}: there are {len(array)} colors for {count} vertices")
+    if array.dtype.kind == "f":
+        array = np.nan_to_num(array)
+        array = np.round(array * 255 if array.max(initial=0) <= 1 else array)
+    return np.require(np.clip(array, 0, 255), np.uint8, "CW")

@@ -1,0 +1,46 @@
+"""How many millimetres a scan's unit is."""
+
+import math
+
+from fastlm.errors import ArgumentError
+
+MM_PER_UNIT = {"mm": 1.0, "cm": 10.0, "m": 1000.0, "in": 25.4}
+SPELLINGS = {
+    "millimetre": "mm",
+    "millimeter": "mm",
+    "centimetre": "cm",
+    "centimeter": "cm",
+    "metre": "m",
+    "meter": "m",
+    "inch": "in",
+    "inches": "in",
+}
+# From a newborn's face to the largest adult's, as a fraction of the mean face's size.
+FACE_SIZES = (0.45, 1.25)
+# Where two units both fit, the size of a one-year-old's face and up is the likelier reading.
+TYPICAL_SIZE = 0.85
+
+
+def parse_units(units: str | float | None) -> float | None:
+    """Millimetres per unit, from a unit's name or a number. None stays None."""
+    if units is None:
+        return None
+    text = str(units).strip().lower()
+    name = SPELLINGS.get(text) or SPELLINGS.get(text.removesuffix("s"), text)
+    try:
+        value = MM_PER_UNIT.get(name) or float(text)
+    except ValueError:
+        value = math.nan
+    if not 0 < value < math.inf:
+        raise ArgumentError(f"units must be mm, cm, m, in or a positive number of mm per unit, not {units!r}")
+    return value
+
+
+def settle_scale(scale: float, stated: float | None) -> tuple[float, str]:
+    """(mm per unit, its source), given the factor that brings the scanned face to the mean face's size."""
+    if stated is not None:
+        return stated, "stated"
+    unit = min(MM_PER_UNIT.values(), key=lambda mm: abs(math.log(mm / scale / TYPICAL_SIZE)))
+    if FACE_SIZES[0] <= unit / scale <= FACE_SIZES[1]:
+        return unit, "guessed"
+    return scale, "unknown"

@@ -1,0 +1,27 @@
+import atexit
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+# Numba's cache goes stale when a kernel's helper in another file changes, and it ignores the bounds setting.
+if "FASTLM_TEST_CACHE" not in os.environ:
+    os.environ["FASTLM_TEST_CACHE"] = tempfile.mkdtemp(prefix="fastlm-numba-")
+    atexit.register(shutil.rmtree, os.environ["FASTLM_TEST_CACHE"], ignore_errors=True)
+os.environ["NUMBA_CACHE_DIR"] = os.environ["FASTLM_TEST_CACHE"]
+os.environ["NUMBA_BOUNDSCHECK"] = "1"
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=30, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of third-party scans and populations."""
+    folder = Path(os.environ.get("FASTLM_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip("no third-party data: set FASTLM_DATA")
+    return folder
