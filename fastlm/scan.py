@@ -44,6 +44,21 @@ class Scan:
             notes=notes,
         )
 
+    def color_at(self, triangles: ArrayLike, weights: ArrayLike) -> Floats:
+        """(n, 3) RGB from 0 to 255 at (n,) rows of `triangles` and (n, 3) barycentric weights.
+
+        The texture comes first, then the vertex colours. NaN where there is neither, and for a row of -1.
+        """
+        triangles, weights = np.asarray(triangles), np.asarray(weights)
+        if self.texture is None:
+            colors = np.full((len(triangles), 3), np.nan, np.float32)
+        else:
+            colors = self.texture.sample(triangles, weights)
+        if self.colors is not None and self.triangles is not None:
+            rows = np.flatnonzero(np.isnan(colors[:, 0]) & (triangles >= 0))
+            colors[rows] = np.einsum("nc,ncd->nd", weights[rows], self.colors[self.triangles[triangles[rows]]])
+        return colors
+
     def __repr__(self) -> str:
         kind = "point cloud" if self.triangles is None else f"{len(self.triangles)} triangles"
         return f"<Scan {self.name!r}: {len(self.vertices)} vertices, {kind}>"
@@ -80,6 +95,7 @@ def _colors(values: ArrayLike, count: int, name: str) -> Bytes:
     if len(array) != count:
         raise ScanError(f"{name}: there are {len(array)} colors for {count} vertices")
     if array.dtype.kind == "f":
-        array = np.nan_to_num(array)
-        array = np.round(array * 255 if array.max(initial=0) <= 1 else array)
-    return np.require(np.clip(array, 0, 255), np.uint8, "CW")
+        array = np.fmin(np.fmax(array, 0), 255)
+        # Rounding in a writer can leave a fraction a little above 1.
+        array = np.round(array * 255 if array.max(initial=0) < 2 else array)
+    return np.require(array if array.dtype == np.uint8 else np.clip(array, 0, 255), np.uint8, "CW")

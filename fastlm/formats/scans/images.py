@@ -1,0 +1,41 @@
+"""Finding the images that a scan names."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from fastlm.formats.files import find_beside
+from fastlm.texture import IMAGE_FAULTS, Image, open_image, unusable
+
+
+class Images:
+    """The usable images of one scan, and a note for each of the others."""
+
+    def __init__(self) -> None:
+        self.found: list[Image] = []
+        self.notes: list[str] = []
+        self._indices: dict[Path | bytes, int] = {}
+
+    def find(self, folder: Path, references: Iterable[str]) -> int:
+        """Add the first of the references that exists. Returns its index in `found`, or -1."""
+        reference = ""
+        for reference in references:
+            if path := find_beside(folder, reference):
+                return self.add(path, path.name)
+        self.note(unusable(reference, "it is missing"))
+        return -1
+
+    def add(self, image: Path | bytes, name: str) -> int:
+        """Check an image's header. Returns its index in `found`, or -1."""
+        if image not in self._indices:
+            try:
+                with open_image(image):
+                    self._indices[image] = len(self.found)
+                    self.found.append(image)
+            except IMAGE_FAULTS as error:
+                self._indices[image] = -1
+                self.note(unusable(name, error))
+        return self._indices[image]
+
+    def note(self, text: str) -> None:
+        if len(self.notes) < 10 and text not in self.notes:  # more would only bury the other notes
+            self.notes.append(text)
