@@ -1,0 +1,13 @@
+"""Options that several subcommands share."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+
+def parallel_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add --jobs and --scheduler, which go to the library as `jobs` and `executor`."""
+    jobs = click.option("-j", "--jobs", type=click.IntRange(min=1), help="Processes to run.  [default: one a core]")
+    scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask scheduler at this address.")
+    return jobs(scheduler(command))

@@ -1,0 +1,192 @@
+"""Adding to a results file, and taking from it."""
+
+import glob
+import os
+import stat
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from fastlm.atomic import replacing
+from fastlm.errors import ArgumentError, OutputError, ResultsError
+from fastlm.landmarks import Landmarks
+from fastlm.result import Result
+from fastlm.store.hdf_write import write_file
+from fastlm.store.journal import Entry, Journal, journal_path
+from fastlm.store.lock import sole_writer
+from fastlm.store.reader import Results
+from fastlm.store.records import Correction, Header, Source, StoredTemplate, landmarks_to_text
+from fastlm.store.rows import result_arrays, result_texts, source_texts
+from fastlm_schema import results as schema
+from fastlm_schema.field import TEXT, SchemaError
+
+NO_SOURCE = Source()
+
+
+class ResultsWriter(Results):
+    """The one writer of a results file, which reads as `Results` does. Close it to merge its journal into the file.
+
+    With a header it makes the file, or checks that the file was made the same way. Without one, the file must exist.
+    """
+
+    def __init__(self, path: str | os.PathLike[str], header: Header | None = None) -> None:
+        self.path = Path(path)
+        self._target = self.path.resolve()  # so that a link stays a link, and both names share one lock
+        self._changed = self._appending = False
+        with ExitStack() as stack, self._writing():
+            if header is not None:
+                self._target.parent.mkdir(parents=True, exist_ok=True)
+            elif not self._target.exists():
+                raise ResultsError(f"{path}: no such file")
+            stack.enter_context(sole_writer(self._target))
+            if header is not None and not self._target.exists():
+                with replacing(self._target) as temporary:
+                    write_file(temporary, header, {"scans": [], "failures": []}, self._text, self._arrays, {})
+            super().__init__(path)
+            stack.push(self._open)
+            if not os.access(self._target, os.W_OK):
+                raise ResultsError(f"{path}: cannot be written: it is read-only")
+            if header is not None:
+                _check_alike(self.header, header, self.path)
+            self._file.verify()
+            for leftover in self._target.parent.glob(f".{glob.escape(self._target.name)}.{'[0-9a-f]' * 8}.tmp"):
+                leftover.unlink()
+            self._held: ExitStack | None = stack.pop_all()
+
+    @property
+    def interrupted(self) -> frozenset[str]:
+        """The scans that were started and never finished."""
+        return frozenset(self._started)
+
+    def start(self, scan_id: str) -> None:
+        """Note that work on a scan begins, so that the next writer knows what may have ended this one."""
+        self._append({"kind": "started", "id": scan_id})
+
+    def put(self, scan_id: str, result: Result, source: Source = NO_SOURCE, automatic: Landmarks | None = None) -> None:
+        """Store a result, in place of what the id had. `automatic` is its landmarks before any correction."""
+        try:
+            arrays = result_arrays(result, automatic, self.header)
+        except SchemaError as error:
+            raise ResultsError(f"{self.path}: cannot take {scan_id}: {error}") from None
+        record = np.empty((), self._dtype)
+        for name, values in arrays.items():
+            record[name] = values
+        self._append({"kind": "scans", "id": scan_id, **result_texts(result), **source_texts(source)}, record.tobytes())
+
+    def fail(self, scan_id: str, message: str, source: Source = NO_SOURCE) -> None:
+        """Store a failure, in place of what the id had."""
+        self._append({"kind": "failures", "id": scan_id, "message": message, **source_texts(source)})
+
+    def set_source(self, scan_id: str, source: Source) -> None:
+        """Keep a result or a failure, and note that its scan now lies elsewhere or bears other times."""
+        if scan_id not in self:
+            return self.fail(scan_id, self._text(scan_id, "message"), source)
+        texts = {name: self._text(scan_id, name) for name, field in schema.SCANS.items() if field.dtype == TEXT}
+        arrays = self._arrays(scan_id)
+        record = np.array(tuple(arrays[name] for name in self._dtype.names or ()), self._dtype)
+        self._append({"kind": "scans", **texts, **source_texts(source)}, record.tobytes())
+
+    def set_correction(self, scan_id: str, correction: Correction) -> None:
+        """Replace a scan's corrections; no landmarks withdraws them. The next run over the scan refits it."""
+        landmarks = landmarks_to_text(correction.landmarks)
+        self._append({"kind": "correction", "id": scan_id, "sha256": correction.sha256, "landmarks": landmarks})
+
+    def set_root(self, root: str) -> None:
+        self._changed |= root != self.header.root
+        self.header = replace(self.header, root=root)
+
+    def remove(self, scan_id: str) -> None:
+        """Leave a scan's result, failure and corrections out of the file that `close` writes."""
+        self._forget(scan_id)
+        self._corrections.pop(scan_id, None)
+        self._changed = True
+
+    def close(self) -> None:
+        """Merge the journal into the file. If that fails, both stay as they are, and together hold everything."""
+        held, self._held = self._held, None
+        if held is None:
+            return
+        with held, self._writing():
+            if self._changed or (self._journal and self._journal.end):
+                ids = {table: sorted(places) for table, places in self._tables.items()}
+                with replacing(self._target) as temporary:
+                    temporary.touch(self._permissions())
+                    temporary.chmod(self._permissions())
+                    write_file(temporary, self.header, ids, self._text, self._arrays, self._corrections)
+                    self._open.close()  # Windows cannot replace an open file
+                _sync_folder(self._target.parent)
+            self._open.close()
+            journal_path(self._target).unlink(missing_ok=True)
+
+    def _append(self, entry: Entry, data: bytes = b"") -> None:
+        if self._held is None:
+            raise ResultsError(f"{self.path}: it has been closed")
+        with self._writing():
+            if not (self._appending and self._journal):
+                journal = Journal(journal_path(self._target), writable=True, permissions=self._permissions())
+                self._open.callback(journal.close)
+                journal.end = self._journal.end if self._journal else 0
+                self._journal, self._appending = journal, True
+            if self._journal.end == 0:
+                self._journal.append({"kind": "journal", "revision": self._file.attributes["revision"]})
+            self._apply(entry, self._journal.append(entry, data))
+
+    def _permissions(self) -> int:
+        """Whoever may not read the file may not read its journal or its next copy."""
+        return stat.S_IMODE(self._target.stat().st_mode)
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, OutputError) as error:
+            cause = getattr(error.__cause__ if isinstance(error, OutputError) else error, "strerror", None) or error
+            raise ResultsError(f"{self.path}: cannot be written: {cause}. What it held is safe") from error
+
+
+def write_results(
+    path: str | os.PathLike[str],
+    results: Mapping[str, Result],
+    failures: Mapping[str, str] | None = None,
+    header: Header | None = None,
+) -> None:
+    """Store results that are in memory. Without a header, the first result stands in for the template."""
+    if header is None:
+        if not results:
+            raise ArgumentError(f"{path}: a file without results needs a header")
+        first = next(iter(results.values()))
+        vertices = first.dense @ first.pose[:3, :3].T + first.pose[:3, 3]
+        header = Header(first.landmarks.names, StoredTemplate(first.template_id, vertices, first.triangles))
+    with ResultsWriter(path, header) as writer:
+        for scan_id, result in results.items():
+            writer.put(scan_id, result)
+        for scan_id, message in (failures or {}).items():
+            writer.fail(scan_id, message)
+
+
+def _check_alike(stored: Header, wanted: Header, path: Path) -> None:
+    differences = {
+        "model": (stored.model_digest[:12], wanted.model_digest[:12]),
+        "method": (stored.method, wanted.method),
+        "landmark set": (stored.landmark_set, wanted.landmark_set),
+        "template": (stored.template.id, wanted.template.id),
+    }
+    for what, (old, new) in differences.items():
+        if old != new:
+            raise ResultsError(
+                f"{path}: it was made with another {what} ({old or 'the default'}, not {new or 'the default'}); "
+                f"use that {what}, or write to a new file"
+            )
+
+
+def _sync_folder(folder: Path) -> None:
+    """Make a rename last through a power cut, before the journal that it replaces is deleted."""
+    with suppress(OSError):  # Windows, and some network file systems, cannot
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
