@@ -48,6 +48,18 @@ def _skip_blanks(text: Bytes, i: int) -> int:
 
 
 @inline
+def _next_line(text: Bytes, i: int, may_continue: bool) -> int:
+    while True:
+        start = i
+        while _at(text, i) > RETURN or not _ends_line(_at(text, i)):
+            i += 1
+        continued = may_continue and i > start and _at(text, i - 1) == BACKSLASH
+        i += 1 + ((_at(text, i) == RETURN) & (_at(text, i + 1) == FEED))
+        if not continued:
+            return i
+
+
+@inline
 def _digits(text: Bytes, i: int, value: int) -> tuple[int, int]:
     """Append the digits at i to value, which wraps around beyond MAX_DIGITS."""
     while _is_digit(_at(text, i)):
@@ -231,9 +243,8 @@ def parse_obj(
                 status = BAD_LINE
         elif not (A <= letter <= Z or _ends_line(byte)):
             status = BAD_LINE
-        while _at(text, i) > RETURN or not _ends_line(_at(text, i)):
-            i += 1
-        i += 1 + ((_at(text, i) == RETURN) & (_at(text, i + 1) == FEED))
+        # A comment or a Windows path may end in a backslash that continues nothing.
+        i = _next_line(text, i, letter == V)
     if status == OK and highest >= vertex_count:
         status, line = BAD_INDEX, highest_line
     return status, line, vertex_count, color_count, triangle_count, uv_count, mark_count

@@ -1,0 +1,37 @@
+"""menpo's LJSON. It names groups of points, so a point's name is a label that holds it alone."""
+
+import json
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from fastlm.errors import LandmarkError
+from fastlm.formats.landmarks import text as shared
+from fastlm.formats.landmarks.text import Specimen
+from fastlm.landmarks import Landmarks
+
+
+def parse_ljson(document: Any) -> list[Specimen]:
+    version = document["version"]
+    if version == 1:
+        rows = [point["point"] for group in document["groups"] for point in group["landmarks"]]
+        return [("", _landmarks(rows, []))]
+    if version not in (2, 3):
+        raise LandmarkError(f"LJSON versions 1 to 3 are read, not {version!r:.20}")
+    groups = {"": document} if version == 2 else document["groups"]
+    return [(name, _landmarks(group["landmarks"]["points"], group.get("labels", []))) for name, group in groups.items()]
+
+
+def _landmarks(rows: list[Any], labels: list[Any]) -> Landmarks:
+    if any(len(row) != 3 for row in rows):
+        raise LandmarkError("the points need three coordinates")
+    names = {label["mask"][0]: label["label"] for label in labels if len(label["mask"]) == 1}
+    return shared.named([names.get(row, "") for row in range(len(rows))], np.array(rows, float))
+
+
+def format_ljson(landmarks: Landmarks) -> Iterator[str]:
+    labels = [{"label": name, "mask": [row]} for row, name in enumerate(landmarks.names)]
+    points = [[None] * 3 if math.isnan(point[0]) else point for point in landmarks.points.tolist()]
+    yield json.dumps({"version": 2, "labels": labels, "landmarks": {"points": points, "connectivity": []}}) + "\n"

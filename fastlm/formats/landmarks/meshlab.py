@@ -1,0 +1,44 @@
+"""MeshLab's picked points."""
+
+import math
+import re
+from collections.abc import Iterator
+from xml.etree import ElementTree
+from xml.sax.saxutils import escape
+
+from fastlm.errors import LandmarkError
+from fastlm.formats.landmarks import text as shared
+from fastlm.formats.landmarks.text import Specimen
+from fastlm.formats.table import guard, unguard
+from fastlm.landmarks import Landmarks
+
+# R's Morpho splits a line at spaces and equals signs.
+ENTITIES = {'"': "&quot;"} | {character: f"&#{ord(character)};" for character in " =\t\r\n"}
+NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+def parse_pp(text: str) -> list[Specimen]:
+    if "<!ENTITY" in text:
+        raise LandmarkError("it declares XML entities, which picked points never do")
+    try:
+        root = ElementTree.fromstring(text.lstrip())
+    except ElementTree.ParseError as error:
+        raise LandmarkError(f"is not valid XML: {error}") from None
+    names, points = [], []
+    for number, point in enumerate(root.iter("point"), 1):
+        names.append(unguard(point.get("name", "")))
+        values = [shared.to_number(point.get(axis, "x")) for axis in "xyz"]
+        if point.get("active") != "0" and None in values:
+            raise LandmarkError(f"point {number} needs a number for each of x, y and z")
+        points.append(shared.MISSING if point.get("active") == "0" else values)
+    return [("", shared.named(names, points))]
+
+
+def format_pp(landmarks: Landmarks) -> Iterator[str]:
+    yield "<!DOCTYPE PickedPoints>\n<PickedPoints>\n"
+    for name, point in landmarks.items():
+        active = not math.isnan(point[0])
+        x, y, z = map(shared.positional, point) if active else "000"
+        text = escape(NOT_XML.sub("\N{REPLACEMENT CHARACTER}", guard(name)), ENTITIES)
+        yield f' <point x="{x}" y="{y}" z="{z}" active="{active:d}" name="{text}"/>\n'
+    yield "</PickedPoints>\n"

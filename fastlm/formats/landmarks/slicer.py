@@ -1,0 +1,98 @@
+"""3D Slicer's markups. Slicer takes a mesh as LPS unless its header says RAS; the two differ in the signs of x and y."""
+
+import json
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fastlm.errors import LandmarkError
+from fastlm.formats.files import PathLike, quote
+from fastlm.formats.landmarks import text as shared
+from fastlm.formats.landmarks.text import Specimen, fault
+from fastlm.formats.table import csv_line, unguard
+from fastlm.landmarks import Landmarks
+
+# An identifier, from which Slicer reads the version. It is never fetched.
+SCHEMA = (
+    "https://raw.githubusercontent.com/slicer/slicer/master/Modules/Loadable/Markups/Resources/Schema/"
+    "markups-schema-v1.0.3.json#"
+)
+MM_PER_UNIT = {"mm": 1.0, "um": 0.001}
+SPACES = {"LPS": "LPS", "1": "LPS", "RAS": "RAS", "0": "RAS"}
+FCSV_COLUMNS = "id,x,y,z,ow,ox,oy,oz,vis,sel,lock,label,desc,associatedNodeID"
+LABEL_COLUMN, STATUS_COLUMN = 11, 14
+UNDEFINED, DEFINED = 0, 2  # vtkMRMLMarkupsNode's position states; 1 is a preview and 3 is missing
+
+
+def space_of(scan: PathLike | None) -> str:
+    """The space in which Slicer takes the coordinates of this scan's file to be."""
+    if scan is None or not Path(scan).is_file():
+        return "LPS"
+    with open(scan, "rb") as file:
+        return "RAS" if b"SPACE=RAS" in file.read(4096) else "LPS"
+
+
+def to_lps(landmarks: Landmarks, space: str) -> Landmarks:
+    """Also from LPS to that space."""
+    return landmarks if space == "LPS" else Landmarks(landmarks.names, landmarks.points * (-1, -1, 1) + 0.0)
+
+
+def parse_markups(document: Any) -> list[Specimen]:
+    """In LPS. The point lists of one file are joined; lines, curves and planes are left out."""
+    names, points = [], []
+    for markup in document["markups"]:
+        if markup["type"] != "Fiducial":
+            continue
+        space, unit = markup.get("coordinateSystem", "LPS"), markup.get("coordinateUnits", "mm")
+        unit = unit[0] if isinstance(unit, list) else unit
+        if space not in ("LPS", "RAS") or unit not in MM_PER_UNIT:
+            raise LandmarkError(f"coordinates must be LPS or RAS, in mm or um, not {quote(f'{space} {unit}')}")
+        factors = np.array([1, 1, 1] if space == "LPS" else [-1, -1, 1]) * MM_PER_UNIT[unit]
+        for point in markup.get("controlPoints", []):
+            placed = "position" in point and point.get("positionStatus", "defined") == "defined"
+            names.append(point.get("label", ""))
+            points.append(np.array(point["position"], float).reshape(3) * factors if placed else shared.MISSING)
+    return [("", shared.named(names, points))]
+
+
+def format_markups(landmarks: Landmarks, space: str) -> Iterator[str]:
+    points = []
+    for number, (name, point) in enumerate(landmarks.items(), 1):
+        place = {"position": point.tolist(), "positionStatus": "defined"}
+        points.append(
+            {"id": str(number), "label": name} | ({"positionStatus": "undefined"} if math.isnan(point[0]) else place)
+        )
+    markup = {"type": "Fiducial", "coordinateSystem": space, "coordinateUnits": "mm", "locked": False}
+    yield json.dumps({"@schema": SCHEMA, "markups": [markup | {"controlPoints": points}]}, indent=2) + "\n"
+
+
+def parse_fcsv(text: str) -> list[Specimen]:
+    """In LPS."""
+    space, versioned, names, points = "RAS", False, [], []
+    for line, row in shared.csv_rows(text, ","):
+        if not any(row):
+            continue
+        if row[0].startswith("#"):
+            key, _, value = (part.strip() for part in row[0][1:].upper().partition("="))
+            versioned |= key == "MARKUPS FIDUCIAL FILE VERSION"
+            if key == "COORDINATESYSTEM":
+                if value not in SPACES:
+                    raise fault(line, f"the coordinate system must be LPS or RAS, not {quote(value)}")
+                space = SPACES[value]
+            continue
+        if versioned and len(row) <= LABEL_COLUMN:
+            raise fault(line, f"the row ends after {len(row)} fields, before its label")
+        names.append(unguard(row[LABEL_COLUMN if len(row) > LABEL_COLUMN else 0]))
+        placed = len(row) <= STATUS_COLUMN or row[STATUS_COLUMN] in ("", str(DEFINED))
+        points.append(shared.to_point(row[1:4], line) if placed else shared.MISSING)
+    return [("", to_lps(shared.named(names, points), space))]
+
+
+def format_fcsv(landmarks: Landmarks, space: str) -> Iterator[str]:
+    yield f"# Markups fiducial file version = 5.0\n# CoordinateSystem = {space}\n# columns = {FCSV_COLUMNS}\n"
+    for number, (name, point) in enumerate(landmarks.items(), 1):
+        status = UNDEFINED if math.isnan(point[0]) else DEFINED
+        yield csv_line([number, *point.tolist(), 0, 0, 0, 1, 1, 1, 0, name, "", "", status, 0])

@@ -1,0 +1,68 @@
+"""CSV in which text stays text."""
+
+import csv
+import math
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TextIO
+
+import numpy as np
+
+from fastlm.atomic import replacing
+from fastlm.formats.files import PathLike
+
+# Where a spreadsheet may start a cell: some split lines at semicolons or tabs, whatever the quotes say.
+_CELL_START = r"(^|[;\t\r\n])"
+_FORMULA = r"(?='*+[ \"]*+[=+\-@])"
+_UNGUARDED = re.compile(_CELL_START + _FORMULA)
+_GUARDED = re.compile(_CELL_START + "'" + _FORMULA)
+
+
+def guard(text: str) -> str:
+    """Put an apostrophe before whatever a spreadsheet would take for a formula."""
+    return _UNGUARDED.sub(r"\1'", text)
+
+
+def unguard(text: str) -> str:
+    """Undo `guard`."""
+    return _GUARDED.sub(r"\1", text) if "'" in text else text
+
+
+@contextmanager
+def text_file(path: PathLike) -> Iterator[TextIO]:
+    """A UTF-8 file that replaces `path` if the block ends well."""
+    # A file name that is not valid in its encoding reaches Python with surrogates in it.
+    with (
+        replacing(path) as temporary,
+        temporary.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
+    ):
+        yield file
+
+
+def write_csv(path: PathLike, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    """Write a table, row by row. Text is guarded, numbers keep every digit, and None and NaN are empty."""
+    with text_file(path) as file:
+        file.write(csv_line(header))
+        file.writelines(map(csv_line, rows))
+
+
+class _Echo:
+    """A file for csv.writer that hands each line back."""
+
+    @staticmethod
+    def write(line: str) -> str:
+        return line
+
+
+def csv_line(row: Iterable[object]) -> str:
+    """One guarded row, with its line feed."""
+    # The writer quotes only the line breaks that are in its terminator.
+    line: str = csv.writer(_Echo, lineterminator="\r\n").writerow(map(_cell, row))
+    return line[:-2] + "\n"
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, float | np.floating):
+        return None if math.isnan(value) else value
+    return value if value is None or isinstance(value, int | np.integer) else guard(str(value))
