@@ -12,7 +12,7 @@ def sphere(subdivisions=4, radius=50.0):
 def sheet(side=41, height=None, jitter=0.0, seed=0):
     """A square of unit cells about the origin, wound anticlockwise from +z. Its middle vertex is side**2 // 2."""
     y, x = np.mgrid[:side, :side].reshape(2, -1) - side // 2
-    x, y = (x, y) + np.random.default_rng(seed).uniform(-jitter, jitter, (2, side * side))
+    x, y = np.array([x, y]) + np.random.default_rng(seed).uniform(-jitter, jitter, (2, side * side))
     corner = np.arange(side * side).reshape(side, side)[:-1, :-1].ravel()
     triangles = np.concatenate([corner[:, None] + [0, 1, side + 1], corner[:, None] + [0, side + 1, side]])
     return np.column_stack([x, y, np.zeros_like(x) if height is None else height(x, y)]), triangles

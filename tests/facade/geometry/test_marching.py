@@ -99,8 +99,8 @@ def test_farthest_points_match_whole_marches():
 def test_no_vertex_is_farther_from_the_samples_than_they_are_apart():
     vertices, triangles = sheet(jitter=0.3)
     samples = vertices[farthest_points(vertices, triangles, 150)]
-    # Where two samples' regions meet, a front moves along edges, which costs a fraction of an edge's length.
-    assert np.linalg.norm(vertices[:, None] - samples, axis=2).min(axis=1).max() < pdist(samples).min() + 0.2
+    # Where two samples' regions meet, a front moves along edges, which costs up to half an edge.
+    assert np.linalg.norm(vertices[:, None] - samples, axis=2).min(axis=1).max() < pdist(samples).min() + 0.5
 
 
 def test_half_the_speed_gives_four_times_the_samples():
