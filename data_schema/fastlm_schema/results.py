@@ -11,7 +11,7 @@ ATTRIBUTES = {
     "model_digest": "the content hash of the model",
     "model_path": "where the model was read from; empty for the shipped one, or one given as an object",
     "method": "the method that placed the landmarks",
-    "landmark_set": "the name of the landmark set; empty for the model's default",
+    "landmark_set": "the name of the landmark set",
     "template_id": "the template whose rows the dense points follow",
     "root": "the folder below which a scan's path is its id; empty if the caller chose the ids",
     "revision": "a random mark of this copy, which ties a journal to it",
@@ -30,7 +30,8 @@ OPTIONAL = {"template/mirror"}
 SOURCE = {
     "path": "the scan file's absolute path; empty for a scan given as arrays",
     "sha256": "the SHA-256 of the file, or of the arrays; empty if the file could not be read",
-    "stamp": "the file's size and times when it was hashed, which spare a rerun the hashing",
+    "textures": "JSON object from path, relative to the scan's folder, to SHA-256: the images that were used",
+    "stamp": "the files' sizes and times when they were hashed, which spare a rerun the hashing",
     "units": "the stated mm per unit; empty if none was stated",
     "hints": "JSON object from name to point: the hints; empty if there were none",
     "pinned": "JSON object from name to point: the corrections that the fit passed through; empty if none",
@@ -76,10 +77,17 @@ CORRECTIONS = {
     "point": Field("float64", ("correction", 3), "where a person placed it, in the scan's frame and units"),
 }
 
+# A file that was exported before a refit holds these positions, and they must not pass for corrections.
+SUPERSEDED = {
+    "id": Field(TEXT, ("superseded",), "the id of a corrected scan"),
+    "landmarks": Field(TEXT, ("superseded",), "JSON object from name to point: where an earlier fit had put them"),
+}
+
 GROUPS = {
     "landmarks": LANDMARKS,
     "template": TEMPLATE,
     "scans": SCANS,
     "failures": FAILURES,
     "corrections": CORRECTIONS,
+    "superseded": SUPERSEDED,
 }

@@ -19,7 +19,7 @@ class WorkerDied(Exception):
 
 
 class Backend(ABC):
-    isolated = False  # whether a crash spares the calling process
+    remote = False  # whether items run on a cluster, where none can end the calling process
     width = 1  # how many items run at once
 
     @abstractmethod

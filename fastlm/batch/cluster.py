@@ -25,7 +25,7 @@ RECOUNT_SECONDS = 2.0  # workers join as a queue starts their jobs
 
 
 class OnCluster(Backend):
-    isolated = True
+    remote = True
 
     def __init__(self, cluster: Any) -> None:
         self._stack = ExitStack()
@@ -94,4 +94,9 @@ class _Pool(distributed.WorkerPlugin):
 
 def _call(plugin: str, request: bytes) -> Any:
     pool: Any = distributed.get_worker().plugins[plugin]
-    return pool.processes.submit(*pickle.loads(request)).result()
+    try:
+        return pool.processes.submit(*pickle.loads(request)).result()
+    except Exception:
+        if pool.processes.closed:  # the worker is leaving, as at a queue's time limit, and the item is not to blame
+            raise distributed.Reschedule from None
+        raise

@@ -1,7 +1,7 @@
 """Finding the scans in folders, and giving each an id."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from fastlm.errors import ArgumentError
@@ -40,7 +40,7 @@ def default_root(given: Iterable[Path]) -> Path:
 
 def find_scans(given: list[Path]) -> list[Path]:
     """Each file once. A file that was named counts whatever its suffix, so that it is reported if it is no scan."""
-    found = dict.fromkeys(scan for path in given for scan in (_walk(path, ()) if path.is_dir() else [path]))
+    found = dict.fromkeys(scan for path in given for scan in (walk(path, SCAN_SUFFIXES) if path.is_dir() else [path]))
     if not found:
         raise ArgumentError(f"{given[0]}: no scans were found; fastlm reads {' '.join(sorted(SCAN_SUFFIXES))}")
     return list(found)
@@ -58,7 +58,8 @@ def give_ids(files: Iterable[Path], root: Path) -> dict[str, Path]:
     return dict(sorted(scans.items()))
 
 
-def _walk(folder: Path, above: tuple[str, ...]) -> Iterator[Path]:
+def walk(folder: Path, suffixes: Collection[str], above: tuple[str, ...] = ()) -> Iterator[Path]:
+    """The files with these suffixes in and below a folder, hidden ones aside."""
     real = os.path.realpath(folder)
     if real in above:  # a link back to a folder that we are in
         return
@@ -72,6 +73,6 @@ def _walk(folder: Path, above: tuple[str, ...]) -> Iterator[Path]:
         if entry.name.startswith("."):  # among them macOS's "._face.obj", which is no scan
             continue
         if entry.is_dir():
-            yield from _walk(folder / entry.name, (*above, real))
-        elif suffix_of(folder / entry.name, SCAN_SUFFIXES):
+            yield from walk(folder / entry.name, suffixes, (*above, real))
+        elif suffix_of(entry.name, suffixes):
             yield folder / entry.name

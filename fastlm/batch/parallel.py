@@ -42,9 +42,9 @@ class Workers:
         self._backend = _backend(jobs, executor, on_compile)
 
     @property
-    def isolated(self) -> bool:
-        """Whether an item that crashes leaves the calling process standing."""
-        return self._backend.isolated
+    def remote(self) -> bool:
+        """Whether items run on a cluster."""
+        return self._backend.remote
 
     def map(self, function: Function, items: Iterable[Any], shared: Any = None) -> Iterator[Any]:
         """The values, in the order of the items. `shared` goes to each worker once. An error is raised here."""
@@ -127,6 +127,11 @@ def available_cores() -> int:
         quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
         cores = min(cores, -(-quota // period))
     return cores
+
+
+def jobs_for(count: int, jobs: int | None, executor: Any) -> int | None:
+    """The `jobs` of `Workers` for so many items. A single item is done before a worker could start."""
+    return None if executor is not None else max(1, min(count, jobs or available_cores()))
 
 
 def check_parallelism(jobs: int | None, executor: Any) -> None:

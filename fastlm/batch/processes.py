@@ -27,15 +27,13 @@ LAST_WORDS = 2000  # bytes of a worker's stderr to quote if it cannot start
 class Processes(Backend):
     """Each thread of a thread pool minds one process."""
 
-    isolated = True
-
     def __init__(self, width: int, on_compile: Callable[[], None] | None = None) -> None:
         self.width = width
         self._threads = ThreadPoolExecutor(width, "fastlm")
         self._turns = Turns(on_compile)
         self._processes: dict[int, _Process] = {}
         self._starting = threading.Lock()
-        self._closed = False
+        self.closed = False
 
     def share(self, value: Any) -> None:
         self.share_pickled(pickle.dumps(value, pickle.HIGHEST_PROTOCOL))
@@ -48,7 +46,7 @@ class Processes(Backend):
 
     def close(self) -> None:
         with self._starting:
-            self._closed = True
+            self.closed = True
             for process in self._processes.values():
                 process.kill()
         self._threads.shutdown(cancel_futures=True)
@@ -57,7 +55,7 @@ class Processes(Backend):
 
     def _call(self, function: Function, shared: bytes, item: Any) -> Any:
         with self._starting:
-            if self._closed:
+            if self.closed:
                 raise FastlmError("the workers have been closed")
             process = self._processes.get(threading.get_ident())
             if process is None or process.ended:

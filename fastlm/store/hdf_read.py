@@ -66,8 +66,13 @@ class StoredFile:
         rows_of = defaultdict(list)
         for row, scan_id in enumerate(ids):
             rows_of[scan_id].append(row)
+        superseded = defaultdict(list)
+        for scan_id, text in zip(self.texts("superseded/id"), self.texts("superseded/landmarks"), strict=True):
+            superseded[scan_id].append(text)
         return {
-            scan_id: Correction(hashes[rows[0]], Landmarks([names[row] for row in rows], points[rows]))
+            scan_id: Correction(
+                hashes[rows[0]], Landmarks([names[row] for row in rows], points[rows]), tuple(superseded[scan_id])
+            )
             for scan_id, rows in rows_of.items()
         }
 

@@ -65,6 +65,9 @@ def _write_corrections(file: h5py.File, corrections: Mapping[str, Correction]) -
     _write(file, "corrections", "sha256", [corrections[scan_id].sha256 for scan_id, _ in rows])
     _write(file, "corrections", "landmark", [name for _, name in rows])
     _write(file, "corrections", "point", np.reshape(points, (-1, 3)))
+    fits = [(scan_id, text) for scan_id in sorted(corrections) for text in corrections[scan_id].superseded]
+    _write(file, "superseded", "id", [scan_id for scan_id, _ in fits])
+    _write(file, "superseded", "landmarks", [text for _, text in fits])
 
 
 def _write_scans(

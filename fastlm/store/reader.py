@@ -77,6 +77,11 @@ class Results(Mapping[str, Result]):
             groups[self._text(scan_id, "source/sha256")].append(scan_id)
         return [tuple(ids) for digest, ids in groups.items() if digest and len(ids) > 1]
 
+    def corrections_for(self, scan_id: str, sha256: str) -> Correction:
+        """The corrections that were made on the scan with this hash, which may hold no landmarks."""
+        correction = self._corrections.get(scan_id)
+        return correction if correction and correction.sha256 == sha256 else Correction(sha256, Landmarks([], []))
+
     def has(self, scan_id: str) -> bool:
         """Whether the scan has a result or a failure."""
         return scan_id in self or scan_id in self._tables["failures"]
@@ -92,6 +97,12 @@ class Results(Mapping[str, Result]):
     def automatic(self, scan_id: str) -> Landmarks:
         """A scan's landmarks as they were before any correction."""
         return Landmarks(self.landmark_names, self._arrays(scan_id, ["automatic"])["automatic"])
+
+    def fitted(self, scan_id: str) -> Landmarks:
+        """A scan's landmarks as they are now, without those that a person placed."""
+        result = self[scan_id]
+        names = [name for name in result.landmarks if name not in result.manual]
+        return Landmarks(names, [result.landmarks[name] for name in names])
 
     def landmark(self, name: str) -> Floats:
         """(scans, 3): one landmark on every scan, in the order of the ids."""
@@ -154,7 +165,7 @@ class Results(Mapping[str, Result]):
         elif kind == "correction":
             self._corrections.pop(scan_id, None)
             if landmarks := landmarks_from_text(entry["landmarks"]):
-                self._corrections[scan_id] = Correction(entry["sha256"], landmarks)
+                self._corrections[scan_id] = Correction(entry["sha256"], landmarks, tuple(entry["superseded"]))
 
     def _forget(self, scan_id: str) -> None:
         self._started.discard(scan_id)

@@ -36,6 +36,7 @@ class Source:
 
     path: str = ""
     sha256: str = ""
+    textures: str = ""
     stamp: str = ""
     units: str = ""
     hints: str = ""
@@ -49,6 +50,7 @@ class Correction:
 
     sha256: str
     landmarks: Landmarks
+    superseded: tuple[str, ...] = ()  # where earlier fits had put the other landmarks, as `landmarks_to_text` gives
 
 
 def landmarks_to_text(landmarks: Landmarks | None) -> str:
@@ -57,9 +59,7 @@ def landmarks_to_text(landmarks: Landmarks | None) -> str:
     return json.dumps(placed, sort_keys=True) if placed else ""
 
 
-def landmarks_from_text(text: str) -> Landmarks | None:
+def landmarks_from_text(text: str) -> Landmarks:
     """The inverse of `landmarks_to_text`."""
-    if not text:
-        return None
-    placed = json.loads(text)
+    placed = json.loads(text or "{}")
     return Landmarks(placed, list(placed.values()))

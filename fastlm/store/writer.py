@@ -26,6 +26,10 @@ from fastlm_schema.field import TEXT, SchemaError
 NO_SOURCE = Source()
 
 
+class Mismatch(ResultsError, ArgumentError):
+    """A call that does not fit the results file."""
+
+
 class ResultsWriter(Results):
     """The one writer of a results file, which reads as `Results` does. Close it to merge its journal into the file.
 
@@ -50,7 +54,7 @@ class ResultsWriter(Results):
             if not os.access(self._target, os.W_OK):
                 raise ResultsError(f"{path}: cannot be written: it is read-only")
             if header is not None:
-                _check_alike(self.header, header, self.path)
+                check_alike(self.header, header, self.path)
             self._file.verify()
             for leftover in self._target.parent.glob(f".{glob.escape(self._target.name)}.{'[0-9a-f]' * 8}.tmp"):
                 leftover.unlink()
@@ -91,8 +95,8 @@ class ResultsWriter(Results):
 
     def set_correction(self, scan_id: str, correction: Correction) -> None:
         """Replace a scan's corrections; no landmarks withdraws them. The next run over the scan refits it."""
-        landmarks = landmarks_to_text(correction.landmarks)
-        self._append({"kind": "correction", "id": scan_id, "sha256": correction.sha256, "landmarks": landmarks})
+        fields = vars(correction) | {"landmarks": landmarks_to_text(correction.landmarks)}
+        self._append({"kind": "correction", "id": scan_id, **fields})
 
     def set_root(self, root: str) -> None:
         self._changed |= root != self.header.root
@@ -167,7 +171,8 @@ def write_results(
             writer.fail(scan_id, message)
 
 
-def _check_alike(stored: Header, wanted: Header, path: Path) -> None:
+def check_alike(stored: Header, wanted: Header, path: Path) -> None:
+    """Refuse to mix results that were made in different ways."""
     differences = {
         "model": (stored.model_digest[:12], wanted.model_digest[:12]),
         "method": (stored.method, wanted.method),
@@ -176,9 +181,8 @@ def _check_alike(stored: Header, wanted: Header, path: Path) -> None:
     }
     for what, (old, new) in differences.items():
         if old != new:
-            raise ResultsError(
-                f"{path}: it was made with another {what} ({old or 'the default'}, not {new or 'the default'}); "
-                f"use that {what}, or write to a new file"
+            raise Mismatch(
+                f"{path}: it was made with another {what} ({old}, not {new}); use that {what}, or write to a new file"
             )
 
 

@@ -1,0 +1,64 @@
+"""Telling whether a scan has changed: quickly by its files' sizes and times, and surely by their contents."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from fastlm.errors import ScanError
+from fastlm.formats.files import check_file
+from fastlm.formats.limits import MAX_SCAN_BYTES
+from fastlm.scan import Scan
+
+
+def stamp(path: Path, textures: str = "") -> str:
+    """The sizes and times of a scan's file and its textures; empty if one is missing."""
+    try:
+        states = [file.stat() for file in (path, *_images(path, textures))]
+    except OSError:
+        return ""
+    # Tools that copy can set the time of modification, but not that of the last change of status.
+    return " ".join(f"{state.st_size}:{state.st_mtime_ns}:{state.st_ctime_ns}" for state in states)
+
+
+def hash_scan(scan: Path | Scan) -> str:
+    """SHA-256; empty for a file that cannot be read."""
+    if isinstance(scan, Scan):
+        digest = hashlib.sha256()
+        for part in (scan.vertices, scan.triangles, scan.colors, *(scan.texture.images if scan.texture else ())):
+            digest.update(f"{np.shape(part) if isinstance(part, np.ndarray) else ''};".encode())
+            digest.update(hash_scan(part).encode() if isinstance(part, Path) else _bytes(part))
+        return digest.hexdigest()
+    with suppress(OSError, ScanError):
+        check_file(scan, MAX_SCAN_BYTES, ScanError)  # a pipe, or a file of any size, would never finish
+        with scan.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    return hashlib.sha256().hexdigest() if _is_empty(scan) else ""
+
+
+def hash_textures(path: Path, images: Iterable[Path]) -> str:
+    """What `Source.textures` holds for a scan that used these images."""
+    hashes = {Path(os.path.relpath(image, path.parent)).as_posix(): hash_scan(image) for image in images}
+    return json.dumps(hashes, sort_keys=True) if hashes else ""
+
+
+def same_textures(path: Path, textures: str) -> bool:
+    return hash_textures(path, _images(path, textures)) == textures
+
+
+def _images(path: Path, textures: str) -> list[Path]:
+    return [path.parent / name for name in json.loads(textures or "{}")]
+
+
+def _bytes(part: np.ndarray | bytes | None) -> bytes:
+    return part.tobytes() if isinstance(part, np.ndarray) else part or b""
+
+
+def _is_empty(path: Path) -> bool:
+    with suppress(OSError):
+        return path.is_file() and path.stat().st_size == 0
+    return False

@@ -1,0 +1,106 @@
+"""Matching landmark files to the scans that they belong to."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from fastlm.batch.listing import PathLike, walk
+from fastlm.errors import ArgumentError, LandmarkError
+from fastlm.formats import LANDMARK_SUFFIXES, SCAN_SUFFIXES, read_specimens
+from fastlm.formats.files import suffix_of
+from fastlm.landmarks import Landmarks
+
+Parts = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Labels:
+    found: dict[str, Landmarks] = field(default_factory=dict)  # by scan id
+    files: dict[str, Path] = field(default_factory=dict)  # by scan id: where its landmarks were read
+    unmatched: dict[Path, str] = field(default_factory=dict)  # a message for each file that was not used in full
+
+
+def read_labels(
+    paths: PathLike | Iterable[PathLike], scans: Mapping[str, PathLike | None], known: Iterable[str]
+) -> Labels:
+    """The landmarks in files and folders, for `scans` (id to path), with their names spelled as in `known`.
+
+    A file belongs to the scan that it is named after, with or without the scan's suffix and folders, or to the scans
+    that it names inside. LandmarkError if a scan's file is unreadable, or if the match is not the only one.
+    """
+    index, labels, known = _Index(scans), Labels(), tuple(known)
+    for file, name in _files([paths] if isinstance(paths, str | os.PathLike) else paths):
+        candidates = index.named(file, name)
+        try:
+            specimens = read_specimens(file, known=known, scan=scans[candidates[0]] if candidates else None)
+        except LandmarkError as error:
+            if candidates:
+                raise
+            labels.unmatched[file] = str(error)  # perhaps no landmark file at all, such as a README.txt
+            continue
+        for inner, landmarks in specimens.items():
+            ids = index.inside(inner)
+            if len(specimens) == 1 and candidates:
+                if ids and not set(ids) & set(candidates):
+                    raise LandmarkError(f"{file}: it is named after {candidates[0]}, but holds {ids[0]}")
+                ids = [scan_id for scan_id in candidates if scan_id in ids] or candidates
+            if len(ids) > 1:
+                raise LandmarkError(f"{file}: it fits both {ids[0]} and {ids[1]}; name the scan by its whole id")
+            if not ids:
+                labels.unmatched.setdefault(file, f"{file}: no scan is named {inner or _stem(name or file.name)}")
+            elif labels.found.setdefault(ids[0], landmarks) != landmarks:
+                other = labels.files[ids[0]]
+                raise LandmarkError(f"{file}: {other} holds other landmarks for {ids[0]}; keep one of the two")
+            else:
+                labels.files.setdefault(ids[0], file)
+    return labels
+
+
+class _Index:
+    """Scan ids by the names that people give them: in any letter case, without the suffix, without the folders."""
+
+    def __init__(self, ids: Iterable[str]) -> None:
+        self._ids = set(ids)
+        self._whole: dict[Parts, list[str]] = defaultdict(list)
+        self._ends: dict[Parts, list[str]] = defaultdict(list)
+        for scan_id in sorted(self._ids):
+            for parts in {_parts(scan_id), _parts(_stem(scan_id, SCAN_SUFFIXES))}:
+                self._whole[parts].append(scan_id)
+                for start in range(1, len(parts)):
+                    self._ends[parts[start:]].append(scan_id)
+
+    def named(self, file: Path, name: str | None) -> list[str]:
+        """The ids that fit a file. `name` is its path below the folder that was given, if one was."""
+        return self._fit(_stem(os.path.abspath(file) if name is None else name), _stem(name or file.name))
+
+    def inside(self, name: str) -> list[str]:
+        """The ids that fit the name that a file gives a scan."""
+        return [name] if name in self._ids else self._fit(name, name)
+
+    def _fit(self, path: str, name: str) -> list[str]:
+        parts = _parts(path)
+        for start in range(len(parts)):
+            if parts[start:] in self._whole:
+                return self._whole[parts[start:]]
+        return self._ends.get(_parts(name), [])
+
+
+def _files(paths: Iterable[PathLike]) -> Iterator[tuple[Path, str | None]]:
+    for path in map(Path, paths):
+        if path.is_dir():
+            for file in sorted(walk(path, LANDMARK_SUFFIXES)):
+                yield file, file.relative_to(path).as_posix()
+        elif path.exists():
+            yield path, None
+        else:
+            raise ArgumentError(f"{path}: no such file or folder")
+
+
+def _stem(name: str, suffixes: Iterable[str] = LANDMARK_SUFFIXES) -> str:
+    return name[: len(name) - len(suffix_of(name, suffixes) or "")]
+
+
+def _parts(name: str) -> Parts:
+    return tuple(name.replace("\\", "/").casefold().split("/"))

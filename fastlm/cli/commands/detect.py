@@ -1,0 +1,85 @@
+"""`fastlm detect`."""
+
+import shlex
+import time
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from fastlm.cli.options import parallel_options
+from fastlm.cli.progress import Progress, one_line
+from fastlm.cli.running import long_run
+
+if TYPE_CHECKING:
+    from fastlm.batch.run import Summary
+
+LISTED = 10  # the most lines of one kind in the summary; failures are all listed
+
+
+@click.command()
+@click.argument("scans", metavar="SCAN|DIR...", nargs=-1, required=True)
+@click.option("-o", "--output", metavar="FILE", required=True, help="The results file to make, or to add to.")
+@click.option("--model", metavar="FILE", help="A model file.  [default: the shipped model]")
+@click.option("--method", metavar="NAME", default="auto", show_default=True, help="auto, dense or sfam.")
+@click.option("--units", metavar="UNIT", help="mm, cm, m, in, or a number of mm per unit.  [default: guessed]")
+@click.option("--landmark-set", metavar="NAME", help="One of the model's landmark sets.  [default: its first]")
+@click.option("--hints", metavar="DIR", help="Landmark files, named after scans, with three or more rough points.")
+@click.option("--pictures", metavar="DIR", type=click.Path(file_okay=False), help="Draw a PNG of each scan there.")
+@click.option("--root", metavar="DIR", help="A scan's id is its path below this.  [default: the folder given]")
+@click.option("--retry", is_flag=True, help="Try the scans that failed again.")
+@click.option("--carry", metavar="OLD.h5", help="Bring over the corrections of another results file.")
+@parallel_options
+def command(
+    scans: tuple[str, ...], output: str, pictures: str | None, jobs: int | None, scheduler: str | None, **options: Any
+) -> None:
+    """Landmark scans, and store the results in one file.
+
+    Run it again to do only what is new, changed or interrupted.
+    """
+    began = time.monotonic()
+    reported: set[str] = set()
+    with long_run("What was done is stored; run the same command to go on."):
+        from fastlm.batch.run import detect_many
+
+        with Progress("Landmarking") as progress:
+
+            def report(message: str) -> None:
+                reported.add(message)
+                progress.say(f"fastlm: {message}")
+
+            callbacks: dict[str, Any] = {"progress": progress, "on_compile": progress.compiling}
+            summary = detect_many(scans, output, jobs, scheduler, on_failure=report, **callbacks, **options)
+        faults = []
+        if pictures is not None:
+            from fastlm.batch.pictures import draw_pictures
+
+            with Progress("Drawing") as callbacks["progress"]:
+                ids = (*summary.ok, *summary.review, *summary.failures)
+                faults = draw_pictures(output, ids, pictures, jobs=jobs, executor=scheduler, **callbacks)
+    earlier = [message for message in summary.failures.values() if message not in reported]
+    same = [f"the same scan under several ids: {', '.join(_few(ids))}" for ids in summary.duplicates]
+    for line in (*earlier, *faults, *summary.warnings, *_few(same)):
+        click.echo(f"fastlm: {one_line(line)}", err=True)
+    for line in _closing(summary, output, time.monotonic() - began, bool(earlier)):
+        click.echo(one_line(line))
+    if summary.failures or faults:
+        raise click.exceptions.Exit(1)
+
+
+def _closing(summary: "Summary", output: str, seconds: float, failed_earlier: bool) -> list[str]:
+    total = len(summary.ok) + len(summary.review) + len(summary.failures)
+    kept = f", {total - summary.processed:,} done before" if total > summary.processed else ""
+    lines = [
+        f"{output}: {len(summary.ok):,} ok, {len(summary.review):,} to review, {len(summary.failures):,} failed "
+        f"({summary.processed:,} processed in {seconds:.1f} s{kept})"
+    ]
+    if summary.review:
+        lines.append(f"To review: {', '.join(_few(summary.review))}")
+    if failed_earlier:
+        lines.append("To try the earlier failures again, add --retry.")
+    action = "report {} -o report.html" if total > len(summary.ok) else "export {} -o landmarks.csv"
+    return [*lines, f"Next: fastlm {action.format(shlex.quote(output))}"]
+
+
+def _few(items: Any) -> list[str]:
+    return [*items[:LISTED], *([f"and {len(items) - LISTED:,} more"] if len(items) > LISTED else [])]
