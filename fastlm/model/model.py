@@ -1,0 +1,90 @@
+"""The model that users hold."""
+
+import hashlib
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from pathlib import Path
+
+from fastlm.errors import ArgumentError
+from fastlm.landmarks import Landmarks
+from fastlm.model import storage
+from fastlm.model.parts import Anchors, Calibration, Finder, Locator, ShapeModel, Template
+from fastlm.scan import Scan
+
+SHIPPED = Path(__file__).parents[1] / "data" / "model.h5"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """A template and its stages. It holds nothing about any one person, and never changes."""
+
+    template: Template
+    shape: ShapeModel
+    landmark_sets: Mapping[str, Anchors]  # the first is the default
+    finder: Finder
+    locator: Locator | None = None
+    calibration: Calibration | None = None
+
+    @property
+    def methods(self) -> tuple[str, ...]:
+        return ("auto", "dense")
+
+    @property
+    def mean_face(self) -> Scan:
+        """The template, in mm, in the face frame."""
+        return Scan(self.template.vertices, self.template.triangles.copy(), name="mean face")
+
+    @cached_property
+    def digest(self) -> str:
+        """A SHA-256 hash of the contents, the same before and after saving."""
+        digest = hashlib.sha256()
+        for path, array in sorted(storage.flatten(self).items()):
+            digest.update(f"{path}{array.shape}".encode())
+            digest.update(repr(array.tolist()).encode() if array.dtype == object else array.tobytes())
+        return digest.hexdigest()
+
+    def anchors(self, landmark_set: str | None = None) -> Anchors:
+        """A landmark set by name, or the default one."""
+        name = next(iter(self.landmark_sets)) if landmark_set is None else landmark_set
+        if name not in self.landmark_sets:
+            raise ArgumentError(f"this model has no landmark set {name!r}; it has {', '.join(self.landmark_sets)}")
+        return self.landmark_sets[name]
+
+    def check_options(self, method: str, landmark_set: str | None) -> None:
+        """Raise ArgumentError unless the model has both."""
+        if method not in self.methods:
+            raise ArgumentError(f"this model has no method {method!r}; it has {', '.join(self.methods)}")
+        self.anchors(landmark_set)
+
+    def with_landmarks(self, landmarks: Landmarks, name: str = "custom") -> "Model":
+        """A model whose default landmarks are these points, picked on `mean_face`. Its other sets remain."""
+        from fastlm.model.anchoring import anchor
+
+        others = {other: anchors for other, anchors in self.landmark_sets.items() if other != name}
+        return replace(self, landmark_sets={name: anchor(landmarks, self.template), **others})
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        storage.write(storage.flatten(self), path)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        # Only what is stored travels, not what has been worked out from it.
+        return _assemble, (storage.flatten(self),)
+
+    def __repr__(self) -> str:
+        return f"<Model: {len(self.template.vertices)} dense points, landmark sets {', '.join(self.landmark_sets)}>"
+
+
+def load_model(path: str | os.PathLike[str] | None = None) -> Model:
+    """Read a model file. With no path, the shipped model."""
+    return _shipped() if path is None else _assemble(storage.read(path))
+
+
+@cache
+def _shipped() -> Model:
+    return load_model(SHIPPED)
+
+
+def _assemble(arrays: storage.Arrays) -> Model:
+    return storage.assemble(Model, arrays)

@@ -1,0 +1,131 @@
+"""A model as named arrays, and those arrays as an HDF5 file."""
+
+import os
+from dataclasses import fields, is_dataclass
+from typing import Any, get_args, get_type_hints
+
+import h5py
+import numpy as np
+
+from fastlm.atomic import replacing
+from fastlm.errors import ModelError
+from fastlm.model.parts import Anchors
+from fastlm_schema import model as schema
+from fastlm_schema.field import TEXT, Field, SchemaError, check_format
+
+Arrays = dict[str, np.ndarray]
+
+LARGEST_MODEL = 2**31  # bytes: a hundred times the shipped one
+# Arrays whose values are row numbers, by the end of their path, and the dimension that they count along.
+ROW_NUMBERS = {
+    "template/triangles": "points",
+    "template/mirror": "points",
+    "/vertices": "points",
+    "locator/pairs": "locator/guides points",
+}
+
+
+def flatten(part: Any, prefix: str = "") -> Arrays:
+    """The arrays of a model, by their paths in the file."""
+    arrays = {}
+    for field in fields(part):
+        value, path = getattr(part, field.name), prefix + field.name
+        if field.name == "landmark_sets":
+            arrays["landmark_set_names"] = np.array(list(value), object)
+            for number, anchors in enumerate(value.values()):
+                arrays |= flatten(anchors, f"{path}/{number}/")
+        elif is_dataclass(value):
+            arrays |= flatten(value, path + "/")
+        elif value is not None:
+            arrays[path] = np.array(value, object) if isinstance(value, str | tuple) else value
+    return arrays
+
+
+def assemble(kind: Any, arrays: Arrays, prefix: str = "") -> Any:
+    """The inverse of `flatten`."""
+    values: dict[str, Any] = {}
+    for name, hint in get_type_hints(kind).items():
+        path = prefix + name
+        if name == "landmark_sets":
+            titles = enumerate(arrays["landmark_set_names"])
+            values[name] = {title: assemble(Anchors, arrays, f"{path}/{number}/") for number, title in titles}
+        elif path in arrays:
+            array = arrays[path]
+            values[name] = array if array.dtype != object else tuple(array) if array.ndim else array.item()
+        elif any(other.startswith(path + "/") for other in arrays):
+            values[name] = assemble((*get_args(hint), hint)[0], arrays, path + "/")
+    return kind(**values)
+
+
+def write(arrays: Arrays, path: str | os.PathLike[str]) -> None:
+    declared = _declared(arrays)
+    _check_values(arrays, _check_shapes(arrays, declared))
+    with replacing(path) as temporary, h5py.File(temporary, "w") as file:
+        file.attrs.update(format=schema.FORMAT, format_version=schema.VERSION)
+        for name, array in arrays.items():
+            text = declared[name].dtype == TEXT
+            # The checksum is what tells a damaged weight from a good one.
+            checked = not text and array.size > 0
+            file.create_dataset(
+                name,
+                data=array,
+                dtype=h5py.string_dtype() if text else None,
+                chunks=array.shape if checked else None,
+                fletcher32=checked,
+            )
+
+
+def read(path: str | os.PathLike[str]) -> Arrays:
+    try:
+        with open(path, "rb"):
+            pass  # h5py's messages for a missing file or a folder run to several lines
+        with h5py.File(path, "r", locking=False) as file:
+            check_format(file.attrs, schema.FORMAT, schema.VERSION)
+            declared = _declared(file)
+            sizes = _check_shapes(file, declared)
+            if sum(file[name].nbytes for name in declared) > LARGEST_MODEL:
+                raise SchemaError(f"it holds more than {LARGEST_MODEL >> 30} GiB")
+            arrays = {
+                name: np.array(file[name].asstr()[()], object) if field.dtype == TEXT else file[name][()]
+                for name, field in declared.items()
+            }
+        _check_values(arrays, sizes)
+    except SchemaError as error:
+        raise ModelError(f"{path}: {error}") from None
+    except (OSError, KeyError, RuntimeError, TypeError, ValueError) as error:
+        cause = error.strerror if isinstance(error, OSError) and error.errno else "damaged, or not a fastlm model file"
+        raise ModelError(f"{path}: {cause}") from error
+    return arrays
+
+
+def _declared(stored: Any) -> dict[str, Field]:
+    """The fields that a file, or a mapping of arrays, must hold, going by the parts that it has."""
+    declared = dict(schema.REQUIRED)
+    for group in schema.OPTIONAL.values():
+        if any(name in stored for name in group):
+            declared |= group
+    sets = len(stored["landmark_set_names"]) if "landmark_set_names" in stored else 0
+    for number in range(min(max(sets, 1), 1000)):
+        declared |= schema.anchors(f"landmark_sets/{number}")
+    return declared
+
+
+def _check_shapes(stored: Any, declared: dict[str, Field]) -> dict[str, int]:
+    sizes: dict[str, int] = {}
+    for name, field in declared.items():
+        if name not in stored or isinstance(stored[name], h5py.Group):
+            raise SchemaError(f"{name} is missing")
+        field.check(name, stored[name], sizes)
+    if not sizes["triangles"] or not sizes["landmark sets"]:
+        raise SchemaError("it has no triangles, or no landmark set")
+    return sizes
+
+
+def _check_values(arrays: Arrays, sizes: dict[str, int]) -> None:
+    """Kernels index with these numbers, and check none."""
+    for name, array in arrays.items():
+        for ending, dimension in ROW_NUMBERS.items():
+            if name.endswith(ending) and array.dtype.kind == "i" and ((array < 0) | (array >= sizes[dimension])).any():
+                raise SchemaError(f"{name} names a row that does not exist")
+    if not np.isfinite(arrays["template/vertices"]).all():
+        raise SchemaError("template/vertices is not finite")

@@ -1,0 +1,31 @@
+"""Scans of heads that are drawn from a model. They lie in its span, so they never measure its accuracy."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fastlm.landmarks import Landmarks
+from fastlm.model import Model
+from fastlm.simulation.clutter import skull
+from fastlm.simulation.head import Head
+from fastlm.simulation.scanner import random_scanner
+from fastlm.simulation.sitting import Simulated, scan_head
+from fastlm.surface.mesh import Mesh, join
+
+SPREAD = 0.8  # of the model's own, which is widened to cover unusual faces
+
+
+def draw_head(model: Model, rng: np.random.Generator) -> Head:
+    """A neutral face from a model that has the shipped landmarks, on a plain skull."""
+    weights = SPREAD * rng.standard_normal(len(model.shape.modes), np.float32)
+    dense = model.template.vertices + np.tensordot(weights, model.shape.modes.astype(np.float32), 1)
+    anchors = model.anchors("farkas")
+    mesh = join([Mesh.of(dense, model.template.triangles), skull(rng)])
+    return Head(mesh, dense, Landmarks(anchors.names, anchors.on(dense)), rng.normal(0.97, 0.035))
+
+
+def simulate(model: Model, seed: int, *, resolution: float | None = None, occlusion: str | None = None) -> Simulated:
+    """A scan that the seed decides. `resolution` is mm between vertices, and `occlusion` one of `OCCLUDERS`."""
+    rng = np.random.default_rng(seed)
+    head, scanner = draw_head(model, rng), random_scanner(rng)
+    return scan_head(head, replace(scanner, resolution=resolution or scanner.resolution), rng, occlusion=occlusion)
