@@ -1,5 +1,6 @@
 """A surface as a scanner gave it."""
 
+from copy import copy
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -34,7 +35,8 @@ class Scan:
         name: str = "scan",
         notes: tuple[str, ...] = (),
     ) -> None:
-        points = np.require(_rows(vertices, "vertices", name), np.float64, "CW")
+        with np.errstate(invalid="ignore"):  # a signalling NaN is a NaN like any other
+            points = np.require(_rows(vertices, "vertices", name), np.float64, "CAWE")
         self.__dict__.update(
             vertices=points,
             triangles=None if triangles is None else _triangles(triangles, len(points), name),
@@ -43,6 +45,12 @@ class Scan:
             name=name,
             notes=notes,
         )
+
+    def with_texture(self, texture: "Texture | None", notes: tuple[str, ...] = ()) -> "Scan":
+        """The same surface, whose arrays are shared and not checked again."""
+        scan = copy(self)
+        scan.__dict__.update(texture=texture, notes=notes)
+        return scan
 
     def color_at(self, triangles: ArrayLike, weights: ArrayLike) -> Floats:
         """(n, 3) RGB from 0 to 255 at (n,) rows of `triangles` and (n, 3) barycentric weights.
@@ -87,7 +95,7 @@ def _triangles(values: ArrayLike, count: int, name: str) -> Ints | None:
     for index in (array.min(), array.max()):
         if not 0 <= index < count:
             raise ScanError(f"{name}: a triangle uses vertex {index}, but there are {count} vertices, numbered from 0")
-    return np.require(array, np.int32, "CW")
+    return np.require(array, np.int32, "CAWE")
 
 
 def _colors(values: ArrayLike, count: int, name: str) -> Bytes:
@@ -95,7 +103,10 @@ def _colors(values: ArrayLike, count: int, name: str) -> Bytes:
     if len(array) != count:
         raise ScanError(f"{name}: there are {len(array)} colors for {count} vertices")
     if array.dtype.kind == "f":
-        array = np.fmin(np.fmax(array, 0), 255)
+        array = np.clip(np.nan_to_num(array), 0, 255)
         # Rounding in a writer can leave a fraction a little above 1.
         array = np.round(array * 255 if array.max(initial=0) < 2 else array)
-    return np.require(array if array.dtype == np.uint8 else np.clip(array, 0, 255), np.uint8, "CW")
+    elif array.dtype != np.uint8:
+        array = array.astype(np.int64)
+        array = np.clip(array >> 8 if array.max(initial=0) > 511 else array, 0, 255)  # 16 bits a channel
+    return np.require(array, np.uint8, "CWE")

@@ -56,6 +56,11 @@ class Texture:
             return None
         return self._uv_map
 
+    @property
+    def files_read(self) -> tuple[Path, ...]:
+        """The image files that have been decoded so far."""
+        return tuple(image for index in self._decoded if isinstance(image := self.images[index], Path))
+
     def pixels(self, index: int) -> Bytes | None:
         """One image as (H, W, 3) RGB, or None if it is damaged."""
         if index not in self._decoded:

@@ -17,7 +17,8 @@ SPELLINGS = {
 }
 # From a newborn's face to the largest adult's, as a fraction of the mean face's size.
 FACE_SIZES = (0.45, 1.25)
-# Where two units both fit, the size of a one-year-old's face and up is the likelier reading.
+# An inch is only 2.54 cm, so a face can fit both: a newborn's in inches has the numbers of a very large adult's in cm.
+# The unit that brings it nearer to this size wins.
 TYPICAL_SIZE = 0.85
 
 

@@ -1,12 +1,15 @@
 """Checks on a file before it is read, and finding the files that it names."""
 
+import gzip
 import os
 import stat
+import zlib
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 
-from fastlm.errors import FastlmError
+from fastlm.errors import FastlmError, ScanError
+from fastlm.formats.limits import MAX_UNPACKED_BYTES
 
 PathLike = str | os.PathLike[str]
 
@@ -23,6 +26,23 @@ def check_file(path: Path, limit: int, error: type[FastlmError]) -> None:
         raise error(f"{path}: the file is empty")
     if status.st_size > limit:
         raise error(f"{path}: it has {status.st_size:,} bytes, and the limit is {limit:,}")
+
+
+def read_unpacked(path: Path) -> bytes:
+    """The bytes of a scan file that may be packed with gzip."""
+    with path.open("rb") as file:
+        if not file.peek(2).startswith(b"\x1f\x8b"):
+            return file.read()
+        pieces, size = [], 0
+        try:
+            with gzip.open(file) as packed:
+                while piece := packed.read(2**22):
+                    pieces.append(piece)
+                    if (size := size + len(piece)) > MAX_UNPACKED_BYTES:
+                        raise ScanError(f"{path}: it unpacks to more than the limit of {MAX_UNPACKED_BYTES:,} bytes")
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            raise ScanError(f"{path}: byte {file.tell():,}: the packed file is cut or damaged: {error}") from None
+    return b"".join(pieces)
 
 
 def suffix_of(path: PathLike, suffixes: Iterable[str]) -> str | None:
@@ -61,3 +81,9 @@ def quote(text: str | bytes) -> str:
         text = text[:200].decode(errors="replace")
     text = text.strip()
     return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def line_number(text: bytes | memoryview, offset: int) -> int:
+    """The line that holds this byte, from 1."""
+    before = bytes(text[:offset])
+    return 1 + max(before.count(b"\n"), before.count(b"\r"))

@@ -4,8 +4,9 @@ from fastlm.errors import ScanError
 
 MAX_VERTICES = 20_000_000  # ten times a dense photogrammetry scan
 MAX_TRIANGLES = 2 * MAX_VERTICES
+MAX_PARTS = 20_000  # meshes in one scene; a scan has a few
 MAX_SCAN_BYTES = 4 * 2**30  # MAX_VERTICES as a textured OBJ
-MAX_UNPACKED_BYTES = 2**30  # an FRGC scan unpacks to 14 MB
+MAX_UNPACKED_BYTES = 2**29  # an FRGC scan unpacks to 14 MB
 MAX_MATERIAL_BYTES = 2**24
 MAX_LANDMARK_BYTES = 2**29  # 50,000 scans of 100 landmarks as a long CSV
 

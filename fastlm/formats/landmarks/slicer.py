@@ -1,4 +1,4 @@
-"""3D Slicer's markups. Slicer takes a mesh as LPS unless its header says RAS; the two differ in the signs of x and y."""
+"""3D Slicer's markups. Slicer takes a mesh as LPS unless its header says RAS, which negates x and y."""
 
 import json
 import math

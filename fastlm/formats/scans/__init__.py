@@ -13,6 +13,17 @@ _READERS = {
     ".obj": "obj",
     ".ply": "ply",
     ".stl": "stl",
+    ".glb": "gltf",
+    ".gltf": "gltf",
+    ".off": "off",
+    ".wrl": "vrml",
+    ".vrml": "vrml",
+    ".vtk": "vtk",
+    ".vtp": "vtk",
+    ".xyz": "xyz",
+    ".abs": "frgc",
+    ".abs.gz": "frgc",
+    ".bnt": "bosphorus",
 }
 SCAN_SUFFIXES = tuple(_READERS)
 

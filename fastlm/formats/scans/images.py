@@ -3,6 +3,9 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from fastlm.formats.files import find_beside
 from fastlm.texture import IMAGE_FAULTS, Image, open_image, unusable
 
@@ -35,6 +38,11 @@ class Images:
                 self._indices[image] = -1
                 self.note(unusable(name, error))
         return self._indices[image]
+
+    def keep(self, pixels: ArrayLike) -> int:
+        """Add (H, W, 3) RGB. Returns its index in `found`."""
+        self.found.append(np.asarray(pixels))
+        return len(self.found) - 1
 
     def note(self, text: str) -> None:
         if len(self.notes) < 10 and text not in self.notes:  # more would only bury the other notes

@@ -1,6 +1,6 @@
 """Writing a mesh or a point cloud."""
 
-from typing import BinaryIO
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -8,8 +8,10 @@ from fastlm.atomic import replacing
 from fastlm.errors import ArgumentError
 from fastlm.formats.files import PathLike, suffix_of
 from fastlm.scan import Scan
+from fastlm_kernels.arrays import Floats
 
 ROWS_AT_ONCE = 50_000  # bounds the memory that formatting takes
+FAR = 16  # extents from the origin; a float32 there still resolves a millionth of the extent
 
 
 def write_scan(scan: Scan, path: PathLike) -> None:
@@ -18,36 +20,53 @@ def write_scan(scan: Scan, path: PathLike) -> None:
     if suffix is None:
         raise ArgumentError(f"{path}: a scan is written as .ply or .obj")
     with replacing(path) as temporary, temporary.open("wb") as file:
-        (_write_ply if suffix == ".ply" else _write_obj)(scan, file)
+        file.writelines(MESH_WRITERS[suffix[1:]](scan))
 
 
-def _write_ply(scan: Scan, file: BinaryIO) -> None:
+def _format_ply(scan: Scan) -> Iterator[bytes]:
+    kind, dtype = ("double", "<f8") if is_far_out(scan.vertices) else ("float", "<f4")
     header = ["ply", "format binary_little_endian 1.0", f"element vertex {len(scan.vertices)}"]
-    header += [f"property float {axis}" for axis in "xyz"]
-    columns = [scan.vertices.astype("<f4").view(np.uint8)]
+    header += [f"property {kind} {axis}" for axis in "xyz"]
+    columns = [scan.vertices.astype(dtype).view(np.uint8)]
     if scan.colors is not None:
         header += [f"property uchar {channel}" for channel in ("red", "green", "blue")]
         columns.append(scan.colors)
-    blocks = [np.hstack(columns)]
     if scan.triangles is not None:
         header += [f"element face {len(scan.triangles)}", "property list uchar int vertex_indices"]
-        corners = np.full((len(scan.triangles), 1), 3, np.uint8)
-        blocks.append(np.hstack([corners, scan.triangles.astype("<i4").view(np.uint8)]))
-    file.write("\n".join([*header, "end_header\n"]).encode())
-    for block in blocks:
-        file.write(block.data)
-
-
-def _write_obj(scan: Scan, file: BinaryIO) -> None:
-    if scan.colors is None:
-        _write_rows(file, b"v %.9g %.9g %.9g\n", scan.vertices)
-    else:
-        _write_rows(file, b"v %.9g %.9g %.9g %.4f %.4f %.4f\n", np.hstack([scan.vertices, scan.colors / 255]))
+    yield "\n".join([*header, "end_header\n"]).encode()
+    yield np.hstack(columns).tobytes()
     if scan.triangles is not None:
-        _write_rows(file, b"f %d %d %d\n", scan.triangles + 1)
+        faces = np.empty(len(scan.triangles), "u1,V12")
+        faces["f0"], faces["f1"] = 3, scan.triangles.astype("<i4").view("V12")[:, 0]
+        yield faces.tobytes()
 
 
-def _write_rows(file: BinaryIO, line: bytes, rows: np.ndarray) -> None:
+def _format_obj(scan: Scan) -> Iterator[bytes]:
+    position = b"v" + 3 * (b" " + number_format(scan.vertices).encode())
+    if scan.colors is None:
+        yield from _format_rows(position + b"\n", scan.vertices)
+    else:
+        yield from _format_rows(position + b" %.3f %.3f %.3f\n", np.hstack([scan.vertices, scan.colors / 255]))
+    if scan.triangles is not None:
+        yield from _format_rows(b"f %d %d %d\n", scan.triangles + 1)
+
+
+def _format_rows(line: bytes, rows: np.ndarray) -> Iterator[bytes]:
     for start in range(0, len(rows), ROWS_AT_ONCE):
         block = rows[start : start + ROWS_AT_ONCE]
-        file.write(line * len(block) % tuple(block.ravel().tolist()))
+        yield line * len(block) % tuple(block.ravel().tolist())
+
+
+MESH_WRITERS = {"ply": _format_ply, "obj": _format_obj}
+
+
+def is_far_out(points: Floats) -> bool:
+    """Whether single precision would blur these points, as it does a face in map coordinates."""
+    sample = points[:: len(points) // 1000 + 1]
+    sample = sample[np.isfinite(sample).all(axis=1)]
+    return len(sample) > 0 and bool(np.abs(sample).max() > FAR * np.ptp(sample, axis=0).max())
+
+
+def number_format(points: Floats) -> str:
+    """Enough digits for a millionth of the points' extent."""
+    return "%.17g" if is_far_out(points) else "%.9g"

@@ -1,0 +1,76 @@
+"""The program that runs VTK's readers, which crash on some damaged files. It imports nothing of fastlm.
+
+It takes pickled paths on standard input until that closes, and answers each with a message or with arrays.
+"""
+
+import os
+import pickle
+import re
+import sys
+from typing import Any
+
+
+def serve() -> None:
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # whatever VTK prints must not pass for an answer
+    from vtkmodules.vtkCommonCore import vtkOutputWindow, vtkStringOutputWindow
+
+    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
+        path = pickle.load(sys.stdin.buffer)
+        log = vtkStringOutputWindow()
+        vtkOutputWindow.SetInstance(log)
+        surface = read(path)
+        # The readers give what they could read, and only their log tells that it is not all.
+        complaint = re.search(r"(?m)^(?:ERROR|Generic Warning|Warning).*\n(?:vtk\w+ \(\w+\): )?(.*)", log.GetOutput())
+        answer = complaint[1] if complaint else "it holds no surface" if surface is None else arrays(surface)
+        pickle.dump(answer, answers, pickle.HIGHEST_PROTOCOL)
+        answers.flush()
+
+
+def read(path: str) -> Any:
+    if path.lower().endswith(".vtp"):
+        from vtkmodules.vtkIOXML import vtkXMLPolyDataReader
+
+        reader: Any = vtkXMLPolyDataReader()
+    else:
+        from vtkmodules.vtkIOLegacy import vtkDataSetReader
+
+        reader = vtkDataSetReader()
+        reader.ReadAllScalarsOn()
+        reader.ReadAllColorScalarsOn()
+    reader.SetFileName(os.fsencode(path))
+    reader.Update()
+    return reader.GetOutput()
+
+
+def arrays(surface: Any) -> dict[str, Any]:
+    """The points, the polygons as corners and offsets, and the colours of any VTK data set."""
+    from vtkmodules.util.numpy_support import vtk_to_numpy
+
+    if not surface.IsA("vtkPolyData"):
+        from vtkmodules.vtkFiltersGeometry import vtkDataSetSurfaceFilter
+
+        surface = _filtered(vtkDataSetSurfaceFilter(), surface)
+    if surface.GetNumberOfStrips():
+        from vtkmodules.vtkFiltersCore import vtkTriangleFilter
+
+        surface = _filtered(vtkTriangleFilter(), surface)
+    data, polygons = surface.GetPointData(), surface.GetPolys()
+    given = filter(None, map(data.GetArray, range(data.GetNumberOfArrays())))
+    colors = [a for a in given if a.GetDataTypeAsString() == "unsigned char" and a.GetNumberOfComponents() in (3, 4)]
+    return {
+        "vertices": vtk_to_numpy(surface.GetPoints().GetData()) if surface.GetNumberOfPoints() else [],
+        "corners": vtk_to_numpy(polygons.GetConnectivityArray()),
+        "offsets": vtk_to_numpy(polygons.GetOffsetsArray()),
+        "colors": vtk_to_numpy(colors[0]) if colors else None,
+    }
+
+
+def _filtered(step: Any, surface: Any) -> Any:
+    step.SetInputData(surface)
+    step.Update()
+    return step.GetOutput()
+
+
+if __name__ == "__main__":
+    serve()
