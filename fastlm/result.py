@@ -41,3 +41,9 @@ class Result:
 
     def __repr__(self) -> str:
         return f"<Result {self.status}: {len(self.landmarks)} landmarks, {len(self.dense)} dense points>"
+
+    def _repr_png_(self) -> bytes:
+        """What a notebook shows: the landmarks on the dense points, since a result does not hold its scan."""
+        from fastlm.picture import as_png, picture
+
+        return as_png(picture(None, self))
