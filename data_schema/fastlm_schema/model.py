@@ -4,6 +4,7 @@ from fastlm_schema.field import TEXT, Field
 
 FORMAT = "fastlm model"
 VERSION = 1
+PATCH = 15  # nodes along a side of the grid round a landmark, 1 mm apart
 
 
 def _network(path: str, count: str | int) -> dict[str, Field]:
@@ -23,6 +24,16 @@ def anchors(path: str) -> dict[str, Field]:
         f"{path}/names": Field(TEXT, (count,), "the points' names"),
         f"{path}/vertices": Field("int32", (count, 3), "rows of the template"),
         f"{path}/weights": Field("float32", (count, 3), "weights that sum to 1"),
+    }
+
+
+def _appearance(path: str) -> dict[str, Field]:
+    """Principal components of the patches round all the SFAM's landmarks."""
+    patches = ("sfam/anchors points", PATCH, PATCH)
+    return {
+        f"{path}/mean": Field("float32", patches, "the mean patches"),
+        f"{path}/modes": Field("int8", (f"{path} modes", *patches), "directions, at any length"),
+        f"{path}/deviations": Field("float32", (f"{path} modes",), "the standard deviation along each"),
     }
 
 
@@ -47,6 +58,27 @@ OPTIONAL = {
         "locator/views": Field("int32", ("experts", 2), "the two range maps that an expert looks at"),
         **_network("locator/coarse", "experts"),
         **_network("locator/fine", "experts"),
+    },
+    "sfam": {
+        **anchors("sfam/anchors"),
+        "sfam/mean": Field("float32", ("sfam/anchors points", 3), "the mean configuration"),
+        "sfam/modes": Field("float32", ("sfam modes", "sfam/anchors points", 3), "mm per standard deviation"),
+        "sfam/frontal": Field("float32", ("sfam/anchors points",), "1 where the patch shows from the front, or 0"),
+        "sfam/errors": Field("float32", ("sfam/anchors points", 3), "the fit's standard deviation, in mm"),
+        "sfam/balance": Field("float32", (2,), "the weights of texture and of geometry"),
+        **_appearance("sfam/geometry"),
+    },
+    "sfam/texture": _appearance("sfam/texture"),
+    "classifier": {
+        "classifier/regions/centres": Field("float32", ("regions", 3), "where occlusion is looked for"),
+        "classifier/regions/means": Field("float32", ("regions", PATCH, PATCH), "the mean range patch there"),
+        "classifier/regions/modes": Field("float32", ("regions", "region modes", PATCH, PATCH), "orthonormal"),
+        "classifier/regions/deviations": Field("float32", ("regions", "region modes"), "along each mode, in mm"),
+        "classifier/classes": Field(TEXT, ("classes",), "the occlusion classes"),
+        "classifier/patterns": Field("float32", ("classes", "regions"), "how often a class covers a region"),
+        "classifier/neighbours": Field("float16", ("neighbours", "features"), "each the mean of several scans"),
+        "classifier/labels": Field("int32", ("neighbours",), "each neighbour's class"),
+        "classifier/metric": Field("float32", ("features", "metric axes"), "the projection that distances follow"),
     },
     "calibration": {
         "calibration/powers": Field("float32", (2, "signs"), "the power of each sign of trouble: seen, then unseen"),

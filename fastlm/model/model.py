@@ -10,6 +10,7 @@ from pathlib import Path
 from fastlm.errors import ArgumentError
 from fastlm.landmarks import Landmarks
 from fastlm.model import storage
+from fastlm.model.features import Classifier, Sfam
 from fastlm.model.parts import Anchors, Calibration, Finder, Locator, ShapeModel, Template
 from fastlm.scan import Scan
 
@@ -26,10 +27,12 @@ class Model:
     finder: Finder
     locator: Locator | None = None
     calibration: Calibration | None = None
+    sfam: Sfam | None = None
+    classifier: Classifier | None = None
 
     @property
     def methods(self) -> tuple[str, ...]:
-        return ("auto", "dense")
+        return ("auto", "dense", "sfam") if self.sfam else ("auto", "dense")
 
     @property
     def mean_face(self) -> Scan:

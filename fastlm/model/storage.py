@@ -21,6 +21,7 @@ ROW_NUMBERS = {
     "template/triangles": "points",
     "template/mirror": "points",
     "/vertices": "points",
+    "classifier/labels": "classes",
     "locator/pairs": "locator/guides points",
 }
 

@@ -1,0 +1,64 @@
+"""The parts of a model that `fastlm.sfam` uses (Zhao et al.). `fastlm_schema.model` declares their arrays."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fastlm.model.parts import Anchors
+from fastlm_kernels.arrays import Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Appearance:
+    """A linear model of all the landmarks' patches at once (equation 4)."""
+
+    mean: Floats  # (L, 15, 15)
+    modes: Ints  # (K, L, 15, 15): directions, each scaled to fill a byte
+    deviations: Floats  # (K,)
+
+    @cached_property
+    def basis(self) -> Floats:
+        """(K, L * 225): the modes at unit length."""
+        rows = self.modes.reshape(len(self.modes), self.mean.size).astype(np.float32)
+        return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Sfam:
+    """A statistical facial feature model: where landmarks lie, and what the face looks like round each."""
+
+    anchors: Anchors
+    mean: Floats  # (L, 3)
+    modes: Floats  # (K, L, 3): mm per standard deviation
+    frontal: Floats  # (L,): 1 for a landmark whose patch shows from the front, and otherwise 0
+    errors: Floats  # (L, 3): the fit's standard deviation along each axis
+    balance: Floats  # (2,): alpha and beta of equation 8
+    geometry: Appearance
+    texture: Appearance | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Regions:
+    """Where occlusion is looked for, and how a bare face's patch varies there (equation 10)."""
+
+    centres: Floats  # (R, 3)
+    means: Floats  # (R, 15, 15)
+    modes: Floats  # (R, K, 15, 15): orthonormal within a region
+    deviations: Floats  # (R, K)
+
+
+@dataclass(frozen=True, eq=False)
+class Classifier:
+    """Occlusion classes by nearest neighbours. Each neighbour is the mean of several scans, never one person."""
+
+    regions: Regions
+    classes: tuple[str, ...]
+    patterns: Floats  # (C, R): how often each class covers each region's centre
+    neighbours: Floats  # (N, F)
+    labels: Ints  # (N,): rows of classes
+    metric: Floats  # (F, D): distances are Euclidean after this projection
+
+    @cached_property
+    def projected(self) -> Floats:
+        return self.neighbours.astype(np.float32) @ self.metric
