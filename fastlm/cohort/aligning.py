@@ -1,0 +1,69 @@
+"""The faces of a results file, superimposed."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from fastlm.cohort.procrustes import align
+from fastlm.errors import ResultsError
+from fastlm.measuring.scale import scale_of_result
+from fastlm.store import Results
+from fastlm.surface.pose import move, scale_of
+from fastlm.units import parse_units
+from fastlm_kernels.arrays import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Aligned:
+    """Faces in one frame: the face frame's axes, in mm, about the centroid of their mean."""
+
+    ids: tuple[str, ...]
+    points: Floats  # (n, P, 3): float64 landmarks or float32 dense points, inferred ones included
+    mean: Floats  # (P, 3)
+    poses: Floats  # (n, 4, 4): from each scan's own frame and units
+    sizes: Floats  # (n,): centroid size in mm before alignment; NaN where the scale is in doubt
+    left_out: dict[str, str]  # scan id to reason
+
+
+def align_results(
+    results: Results,
+    ids: Iterable[str] | None = None,
+    *,
+    dense: bool = False,
+    scaling: bool = True,
+    units: str | float | None = None,
+) -> Aligned:
+    """Generalised Procrustes alignment of the landmarks, or of the dense points, of all scans or of these.
+
+    Without `scaling`, a scan whose scale is in doubt is left out. `units` serves scans that were detected with none.
+    """
+    stated, wanted = parse_units(units), list(results if ids is None else ids)
+    count = len(results.template.vertices if dense else results.landmark_names)
+    if count < 3:
+        raise ResultsError(f"{results.path}: alignment needs three points on each face, and it has {count}")
+    points = np.empty((len(wanted), count, 3), np.float32 if dense else np.float64)
+    kept: list[str] = []
+    poses, trusted, left_out = [], [], {}
+    for scan_id in wanted:
+        result = results[scan_id]
+        scale = scale_of_result(result, results.template.vertices, stated)
+        pose = np.diag([scale.mm_per_unit / scale_of(result.pose)] * 3 + [1]) @ result.pose
+        points[len(kept)] = move(pose, result.dense if dense else result.landmarks.points)
+        if scale.doubt and not scaling:
+            left_out[scan_id] = scale.doubt
+        elif not np.isfinite(points[len(kept)]).all():
+            left_out[scan_id] = "a point is missing"
+        else:
+            kept.append(scan_id)
+            poses.append(pose)
+            trusted.append(not scale.doubt)
+    if not kept:
+        cause = "".join(f" ({scan_id}: {why})" for scan_id, why in list(left_out.items())[:1])
+        raise ResultsError(f"{results.path}: there is no face to align{cause}")
+    points = points[: len(kept)]
+    alignment = align(points, scaling=scaling, reference=points.mean(axis=0, dtype=np.float64))
+    for shape, pose in zip(points, alignment.poses, strict=True):
+        shape[:] = move(pose, shape)
+    sizes = np.where(trusted, alignment.sizes, np.nan)
+    return Aligned(tuple(kept), points, alignment.mean, alignment.poses @ poses, sizes, left_out)

@@ -1,0 +1,1 @@
+"""Distances, angles and indices, each with an uncertainty."""
