@@ -1,11 +1,11 @@
-"""What the parallel seam asks of a place to run, and the two places that need no processes of ours."""
+"""What the parallel seam asks of a place to run, and the places that need no processes of ours."""
 
 import pickle
 import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
-from contextlib import nullcontext
+from concurrent.futures import BrokenExecutor, Executor, Future
+from contextlib import ExitStack, nullcontext
 from typing import Any
 
 from fastlm.batch.threads import single_threaded
@@ -73,8 +73,6 @@ class OnExecutor(Backend):
         self._unsent = self.width
 
     def submit(self, function: Function, item: Any) -> Future:
-        if isinstance(self._executor, ThreadPoolExecutor):
-            return self._submit(_call, function, self._shared, item)
         # The first few calls carry the value, as they are likely to reach a different worker each.
         self._unsent -= 1
         future = self._submit_far(function, item, carry=self._unsent >= 0)
@@ -100,6 +98,23 @@ class OnExecutor(Backend):
             return self._executor.submit(*call)
         except RuntimeError as error:  # broken, or shut down
             raise FastlmError(f"the executor takes no more work: {error}") from error
+
+
+class OnThreads(OnExecutor):
+    """The caller's threads, which see the shared value as it is."""
+
+    def __init__(self, executor: Executor, width: int) -> None:
+        import scipy.linalg  # noqa: F401  # so that its BLAS is there to be limited
+
+        super().__init__(executor, width)
+        self._limits = ExitStack()
+        self._limits.enter_context(single_threaded())
+
+    def submit(self, function: Function, item: Any) -> Future:
+        return self._submit(_call, function, self._shared, item)
+
+    def close(self) -> None:
+        self._limits.close()
 
 
 class _NotShared(Exception):

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -11,7 +11,7 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any, Self
 
-from fastlm.batch.backends import Backend, Function, InProcess, OnExecutor, WorkerDied
+from fastlm.batch.backends import Backend, Function, InProcess, OnExecutor, OnThreads, WorkerDied
 from fastlm.batch.processes import Processes
 from fastlm.errors import ArgumentError, FastlmError
 
@@ -152,5 +152,6 @@ def _backend(jobs: int | None, executor: Any, on_compile: Callable[[], None] | N
         from fastlm.batch.cluster import OnCluster
 
         return OnCluster(executor)
+    backend = OnThreads if isinstance(executor, ThreadPoolExecutor) else OnExecutor
     # The standard executors, and loky's, say their size nowhere else.
-    return OnExecutor(executor, getattr(executor, "_max_workers", None) or available_cores())
+    return backend(executor, getattr(executor, "_max_workers", None) or available_cores())

@@ -3,7 +3,7 @@
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import lru_cache
 from typing import Any
 
@@ -12,28 +12,20 @@ SINGLE_THREADED = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "BLIS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
 )
 
-_counting = threading.Lock()
-_users = 0
-_blas_limits: dict[Any, Any] = {}  # by the set of libraries that each holds down
+_blas_holder = threading.RLock()
 
 
 @contextmanager
 def single_threaded() -> Iterator[None]:
-    """For a process that is not ours. The limits are as they were once the last thread has left the block."""
-    global _users
-    with _counting:
-        blas, openmp = _libraries(len(sys.modules))
-        if blas not in _blas_limits:
-            _blas_limits[blas] = blas.limit(limits=1)
-        _users += 1
-    try:
-        with openmp.limit(limits=1):  # OpenMP's limit is each thread's own; BLAS's is the process's
+    """For a process that is not ours. The limits are as they were once the block has ended."""
+    blas, openmp = _libraries(len(sys.modules))
+    with ExitStack() as stack:
+        # OpenMP's limit is each thread's own. BLAS's is the process's, and only the thread that set it can undo it.
+        if _blas_holder.acquire(blocking=False):
+            stack.callback(_blas_holder.release)
+            stack.enter_context(blas.limit(limits=1))
+        with openmp.limit(limits=1):
             yield
-    finally:
-        with _counting:
-            _users -= 1
-            while _users == 0 and _blas_limits:
-                _blas_limits.popitem()[1].restore_original_limits()
 
 
 @lru_cache(maxsize=1)
