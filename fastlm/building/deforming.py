@@ -1,0 +1,114 @@
+"""A smooth deformation of the reference face, drawn by the matched seeds and then by the whole surface."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import cho_factor, cho_solve
+from scipy.spatial import Delaunay
+from scipy.spatial.distance import cdist
+
+from fastlm.building.chart import to_chart
+from fastlm.dense import contacts
+from fastlm.geometry import farthest_points
+from fastlm.surface.closest import SurfaceIndex
+from fastlm.surface.mesh import Mesh
+from fastlm_kernels.arrays import Floats, Ints
+from fastlm_kernels.normals import vertex_normals
+
+KNOTS = 450  # about 9 mm apart. Time grows with the cube of this.
+# How faces differ, as pairs of a width and a standard deviation, both in mm: in any direction, and along the normal.
+SWAY = ((64, 2.0), (32, 2.5), (16, 1.0), (8, 1.0), (4, 1.2))
+SWELL = ((16, 1.5),)
+SYMMETRY = 0.85  # the correlation between the two sides
+POSE_SPREAD = (5.0, 0.05, 0.04)  # what the face finder leaves: mm of shift, radians of turn, and scale
+MIRROR = np.array([-1, 1, 1])
+SEED_NOISE = 8.0  # mm. A match is good to 2 mm, but overlapping patches make the same mistake many times.
+NOISE = 1.0  # tolerances
+TOLERANCES = (4.0, 2.5, 1.5, 1.0, 1.0, 1.0)  # mm: the residual that each step takes as ordinary
+LEARNED_SHARE = 0.7
+
+
+@dataclass(frozen=True, eq=False)
+class Deformation:
+    """Shifts at a few knots, spread over a mesh, and how likely each pattern of them is. Shifts are (M, 3), flattened."""
+
+    mesh: Mesh
+    knots: Ints  # (M,) vertex numbers
+    spread: sparse.csr_matrix  # (P, M): three weights a row
+    stiffness: Floats  # (3 M, 3 M): the inverse of the shifts' covariance
+
+    def points(self, shifts: Floats) -> Floats:
+        return self.mesh.vertices + self.spread @ shifts.reshape(-1, 3)
+
+
+def deformation_of(mesh: Mesh, speed: Floats) -> Deformation:
+    """A deformation that knows only that faces are smooth and nearly symmetric. Knots crowd where `speed` is low."""
+    knots = farthest_points(mesh.vertices, mesh.triangles, min(KNOTS, len(mesh.vertices) // 2), speed)
+    flat = to_chart(mesh.vertices) * np.array([1, 1, 0], np.float32)
+    net = Mesh.of(flat[knots], Delaunay(flat[knots, :2]).simplices)
+    closest = SurfaceIndex(net).closest(flat, 100)
+    starts = np.arange(0, 3 * len(flat) + 1, 3)
+    spread = sparse.csr_matrix((closest.weights.ravel(), net.triangles[closest.triangles].ravel(), starts))
+    return Deformation(mesh, knots, spread, _inverse(_covariance(mesh, knots)))
+
+
+def taught(deformation: Deformation, shifts: Floats) -> Deformation:
+    """The deformation, stiffened by how the faces with these shifts (n, 3 M) differ."""
+    learned = shifts.T.astype(np.float64) @ shifts / len(shifts)
+    general = _covariance(deformation.mesh, deformation.knots)
+    return replace(deformation, stiffness=_inverse(LEARNED_SHARE * learned + (1 - LEARNED_SHARE) * general))
+
+
+def follow_seeds(deformation: Deformation, rows: Ints, matches: Floats) -> Floats:
+    """The likeliest shifts, given that the vertices `rows` lie at `matches`."""
+    system, force = _seed_terms(deformation, rows, matches)
+    return cho_solve(cho_factor(system, check_finite=False), force, check_finite=False)
+
+
+def follow_surface(deformation: Deformation, rows: Ints, matches: Floats, index: SurfaceIndex) -> Floats:
+    """The likeliest shifts, given the matched seeds and that the mesh lies on the scan."""
+    base, seed_force = _seed_terms(deformation, rows, matches)
+    shifts, guess, spread = follow_seeds(deformation, rows, matches), None, deformation.spread
+    columns, starts = (3 * spread.indices[:, None] + np.arange(3)).ravel(), 3 * spread.indptr
+    for tolerance in TOLERANCES:
+        points = deformation.points(shifts)
+        normals = vertex_normals(points, deformation.mesh.triangles)
+        met = contacts(index, points, normals, tolerance, guess)
+        guess, root = met.closest.triangles, np.sqrt(met.weights) / np.float32(NOISE * tolerance)
+        values = spread.data.reshape(-1, 3, 1) * (normals * root[:, None])[:, None]
+        slopes = sparse.csr_matrix((values.ravel(), columns, starts), (len(points), len(shifts)))
+        force = slopes.T @ (met.gaps * root) + seed_force - base @ shifts
+        system = (slopes.T @ slopes).toarray().T + base
+        shifts = shifts + cho_solve(cho_factor(system.T, overwrite_a=True, check_finite=False), force, check_finite=False)
+    return shifts
+
+
+def _seed_terms(deformation: Deformation, rows: Ints, matches: Floats) -> tuple[Floats, Floats]:
+    """The normal equations of the prior and the seeds."""
+    weights = deformation.spread[rows] / np.float32(SEED_NOISE)
+    system, shared = deformation.stiffness.copy(), (weights.T @ weights).toarray()
+    for axis in range(3):
+        system[axis::3, axis::3] += shared
+    return system, (weights.T @ (matches - deformation.mesh.vertices[rows]) / SEED_NOISE).ravel().astype(np.float32)
+
+
+def _covariance(mesh: Mesh, knots: Ints) -> Floats:
+    points = mesh.vertices[knots].astype(np.float64)
+    normals = vertex_normals(mesh.vertices, mesh.triangles)[knots].astype(np.float64)
+    own, mirrored = (cdist(points, points * side, "sqeuclidean") for side in (1, MIRROR))
+
+    def bells(squares: Floats, scales: tuple[tuple[float, float], ...]) -> Floats:
+        return np.sum([size**2 * np.exp(np.maximum(-0.5 * squares / width**2, -30)) for width, size in scales], axis=0)
+
+    sway = np.kron(bells(own, SWAY), np.eye(3)) + SYMMETRY * np.kron(bells(mirrored, SWAY), np.diag(MIRROR))
+    swell = np.kron(bells(own, SWELL) + SYMMETRY * bells(mirrored, SWELL), np.ones((3, 3))) * np.outer(normals, normals)
+    arms, (shift, turn, scale) = points - points.mean(axis=0), POSE_SPREAD
+    moves = [np.broadcast_to(shift * axis, arms.shape) for axis in np.eye(3)]
+    pose = np.reshape([*moves, *(np.cross(turn * axis, arms) for axis in np.eye(3)), scale * arms], (7, -1))
+    return (sway + swell) / (1 + SYMMETRY) + pose.T @ pose
+
+
+def _inverse(covariance: Floats) -> Floats:
+    # Knots of a small crop lie so close that they would otherwise be tied exactly.
+    return np.linalg.inv(covariance + 0.01 * np.eye(len(covariance))).astype(np.float32)
