@@ -30,8 +30,8 @@ def process_id(_, seconds):
 
 
 def thread_counts(*_):
+    import pykdtree.kdtree  # noqa: F401
+    import scipy.linalg  # noqa: F401
     from threadpoolctl import threadpool_info
-
-    import pykdtree.kdtree  # noqa: F401  # isort: skip
 
     return {library["num_threads"] for library in threadpool_info()}
