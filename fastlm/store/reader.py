@@ -1,6 +1,7 @@
 """A results file as a mapping from scan id to Result, with whatever its journal adds."""
 
 import os
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
@@ -159,7 +160,8 @@ class Results(Mapping[str, Result]):
         kind, scan_id = entry.pop("kind"), entry.get("id", "")
         if kind in self._tables:
             self._forget(scan_id)
-            self._tables[kind][scan_id] = entry | {"offset": offset}
+            # Interned, or each of many thousand entries would hold its own copy of the names.
+            self._tables[kind][scan_id] = {sys.intern(name): text for name, text in entry.items()} | {"offset": offset}
         elif kind == "started":
             self._started.add(scan_id)
         elif kind == "correction":
