@@ -11,7 +11,7 @@ A, F, M, T, U, V, Z = b"afmtuvz"
 
 @inline
 def _ends_line(byte: int) -> bool:
-    return byte == FEED or byte == RETURN or byte == HASH
+    return (byte == FEED) | (byte == RETURN) | (byte == HASH)
 
 
 @inline

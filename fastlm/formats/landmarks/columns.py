@@ -32,7 +32,8 @@ class Columns:
 
 def from_header(row: list[str]) -> Columns | None:
     """None if this row names no coordinates."""
-    cells = [UNIT.sub("", cell).lstrip("# ") if len(cell) < 200 else cell for cell in row]
+    cells = [UNIT.sub("", cell) if len(cell) < 200 else cell for cell in row]
+    cells[0] = cells[0].lstrip("# ")  # as NumPy writes a header
     heads = {re.sub(r"[\W_]", "", cell.lower()): column for column, cell in reversed(list(enumerate(cells)))}
     name, scan = (next((heads[head] for head in known if head in heads), None) for known in (NAME_HEADS, SCAN_HEADS))
     for space in ("LPS", "RAS"):

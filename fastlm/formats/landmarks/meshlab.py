@@ -4,7 +4,6 @@ import math
 import re
 from collections.abc import Iterator
 from xml.etree import ElementTree
-from xml.sax.saxutils import escape
 
 from fastlm.errors import LandmarkError
 from fastlm.formats.landmarks import text as shared
@@ -13,7 +12,7 @@ from fastlm.formats.table import guard, unguard
 from fastlm.landmarks import Landmarks
 
 # R's Morpho splits a line at spaces and equals signs.
-ENTITIES = {'"': "&quot;"} | {character: f"&#{ord(character)};" for character in " =\t\r\n"}
+ENTITIES = {character: f"&#{character};" for character in b'&<>" =\t\r\n'}
 NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -39,6 +38,6 @@ def format_pp(landmarks: Landmarks) -> Iterator[str]:
     for name, point in landmarks.items():
         active = not math.isnan(point[0])
         x, y, z = map(shared.positional, point) if active else "000"
-        text = escape(NOT_XML.sub("\N{REPLACEMENT CHARACTER}", guard(name)), ENTITIES)
+        text = NOT_XML.sub("\N{REPLACEMENT CHARACTER}", guard(name)).translate(ENTITIES)
         yield f' <point x="{x}" y="{y}" z="{z}" active="{active:d}" name="{text}"/>\n'
     yield "</PickedPoints>\n"

@@ -58,7 +58,7 @@ def _from_trimesh(mesh: Any, images: Images, pose: Floats | None = None) -> Part
 def _from_open3d(mesh: Any, images: Images) -> Part:
     vertices, triangles = np.asarray(mesh.vertices), np.asarray(mesh.triangles)
     colors = np.asarray(mesh.vertex_colors) if mesh.has_vertex_colors() else None
-    if not (mesh.has_triangle_uvs() and mesh.has_textures()):
+    if not mesh.has_triangle_uvs():
         return Part(vertices, triangles, colors)
     materials = np.asarray(mesh.triangle_material_ids) if mesh.has_triangle_material_ids() else 0
     image_of = np.full(len(triangles), -1)

@@ -30,10 +30,10 @@ XML_COUNTS = re.compile(rb'NumberOf(Points|Polys|Strips|Verts|Lines)="(\d{1,18})
 def read_vtk(path: Path) -> Scan:
     if find_spec("vtkmodules") is None:
         raise ScanError(f"{path}: reading this format needs VTK; install it with: pip install vtk")
-    _check_claims(path)
+    section = _check_claims(path)
     answer = _READER.ask(path)
     if isinstance(answer, str):
-        raise ScanError(f"{path}: is cut or damaged: {answer.strip()[:300]}")
+        raise ScanError(f"{path}: is cut or damaged: {answer.strip()[:300]}{section}")
     return join_parts([vtk_part(str(path), **answer)], str(path))
 
 
@@ -45,7 +45,8 @@ def vtk_part(name: str, vertices: Any, corners: np.ndarray, offsets: np.ndarray,
     return Part(vertices, corners[fans(offsets[:-1], sizes)], colors)
 
 
-def _check_claims(path: Path) -> None:
+def _check_claims(path: Path) -> str:
+    """Returns how far a legacy file gets, for messages: VTK names the place of a fault only in XML."""
     pattern = XML_COUNTS if path.suffix.lower() == ".vtp" else LEGACY_COUNTS
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
         claims = pattern.findall(text)
@@ -54,6 +55,7 @@ def _check_claims(path: Path) -> None:
             check_counts(path, int(count))
         else:
             check_counts(path, 0, max(int(count), int(corners or 0) // 4))
+    return f" (the last section in the file is {claims[-1][0].decode()})" if claims and pattern is LEGACY_COUNTS else ""
 
 
 class _Reader:

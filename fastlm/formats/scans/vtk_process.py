@@ -38,6 +38,13 @@ def read(path: str) -> Any:
         reader = vtkDataSetReader()
         reader.ReadAllScalarsOn()
         reader.ReadAllColorScalarsOn()
+        with open(path, "rb") as file:
+            if any(file.readline(512).strip().upper() == b"ASCII" for _ in range(3)):
+                # Without a last line break, VTK does not notice that numbers are missing, and leaves them unset.
+                file.seek(0)
+                text = file.read() + b"\n"
+                reader.SetBinaryInputString(text, len(text))
+                reader.ReadFromInputStringOn()
     reader.SetFileName(os.fsencode(path))
     reader.Update()
     return reader.GetOutput()

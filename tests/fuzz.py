@@ -1,0 +1,73 @@
+"""Fuzz one reader with atheris: python -m tests.fuzz SUFFIX CORPUS_FOLDER -max_total_time=600
+
+Anything but a FastlmError is a finding, warnings included. atheris cannot see into compiled kernels, so for .obj first
+grow the corpus with NUMBA_DISABLE_JIT=1, and then run on the same folder without it.
+"""
+
+import os
+import sys
+import tempfile
+import warnings
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+
+import atheris
+import numpy as np
+
+from tests.reference import landmark_files, scan_files
+
+SCRATCH = tempfile.TemporaryDirectory()
+os.environ |= {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": SCRATCH.name}
+INTERPRETED = os.environ.get("NUMBA_DISABLE_JIT") == "1"
+
+with atheris.instrument_imports(include=["fastlm", "fastlm_kernels"] if INTERPRETED else ["fastlm"]):
+    from fastlm import FastlmError, formats
+
+    for module in ("obj", "ply", "stl", "gltf", "off", "vrml", "xyz", "frgc", "bosphorus"):
+        import_module(f"fastlm.formats.scans.{module}")
+
+
+def write_seeds(folder: Path) -> None:
+    """Small valid files of every format, with the images and materials that they name."""
+    sheet = scan_files.sheet(3)
+    for name, save in (scan_files.COLORED | scan_files.TEXTURED | scan_files.BARE | scan_files.CLOUDS).items():
+        if ".vt" not in name:
+            save(sheet, folder / name)
+    for name, save in scan_files.GRIDS.items():
+        save(sheet.vertices.reshape(3, 3, 3), sheet.image, folder / name)
+    for name, text in landmark_files.FOREIGN.items():
+        scan_files.write(folder / name, text)
+
+
+def read(path: Path) -> None:
+    if path.name.endswith(formats.LANDMARK_SUFFIXES):
+        formats.read_specimens(path)
+        return
+    scan = formats.read_scan(path.with_name("materials.obj") if path.suffix == ".mtl" else path)
+    if scan.triangles is not None:
+        assert 0 <= scan.triangles.min() <= scan.triangles.max() < len(scan.vertices)
+        scan.color_at(np.arange(len(scan.triangles)), np.full(scan.triangles.shape, 1 / 3))
+
+
+def main() -> None:
+    suffix, corpus, folder = sys.argv.pop(1), Path(sys.argv[1]), Path(SCRATCH.name)
+    write_seeds(folder)
+    corpus.mkdir(parents=True, exist_ok=True)
+    for seed in folder.glob(f"*{suffix}*"):
+        read(seed)  # compiles before the clock starts
+        (corpus / seed.name).write_bytes(seed.read_bytes())
+    path = folder / ("two materials.mtl" if suffix == ".mtl" else f"fuzzed{suffix}")
+    warnings.simplefilter("ignore" if INTERPRETED else "error")
+
+    def try_one(data: bytes) -> None:
+        path.write_bytes(data)
+        with suppress(FastlmError):
+            read(path)
+
+    atheris.Setup(sys.argv, try_one)
+    atheris.Fuzz()
+
+
+if __name__ == "__main__":
+    main()
