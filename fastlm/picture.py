@@ -57,13 +57,18 @@ def picture(scan: Scan | None, result: Result | None = None, *, color: bool = Fa
     image = _backdrop().copy()
     for left, panel in zip(LEFTS, _render(scan, framing, SHOWN, PANELS, color), strict=False):
         image.paste(panel, (left, 0))
-    kinds = ["manual" if name in result.manual else result.visibility[name] for name in result.landmarks]
+    kinds = marker_kinds(result)
     for panel_places in marker_places(result, framing).tolist():
         for kind, (x, y) in zip(kinds, panel_places, strict=True):
             if x >= 0:
                 marker, mask = _marker(kind)
                 image.paste(marker, (x - MARKER_RADIUS, y - MARKER_RADIUS), mask)
     return image
+
+
+def marker_kinds(result: Result) -> list[str]:
+    """Each landmark's key in MARKERS."""
+    return ["manual" if name in result.manual else result.visibility[name] for name in result.landmarks]
 
 
 def marker_places(result: Result, framing: Floats | None = None) -> Ints:

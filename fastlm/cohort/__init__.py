@@ -2,5 +2,6 @@
 
 from fastlm.cohort.aligning import Aligned, align_results
 from fastlm.cohort.procrustes import Alignment, align
+from fastlm.cohort.studying import Cohort, study
 
-__all__ = ["Aligned", "Alignment", "align", "align_results"]
+__all__ = ["Aligned", "Alignment", "Cohort", "align", "align_results", "study"]

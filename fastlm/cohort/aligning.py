@@ -7,7 +7,7 @@ import numpy as np
 
 from fastlm.cohort.procrustes import align
 from fastlm.errors import ResultsError
-from fastlm.measuring.scale import scale_of_result
+from fastlm.measuring.scale import settled_scale
 from fastlm.store import Results
 from fastlm.surface.pose import move, scale_of
 from fastlm.units import parse_units
@@ -23,6 +23,7 @@ class Aligned:
     mean: Floats  # (P, 3)
     poses: Floats  # (n, 4, 4): from each scan's own frame and units
     sizes: Floats  # (n,): centroid size in mm before alignment; NaN where the scale is in doubt
+    units: Floats  # (n,): mm per unit of each scan; NaN where the scale is in doubt
     left_out: dict[str, str]  # scan id to reason
 
 
@@ -44,10 +45,10 @@ def align_results(
         raise ResultsError(f"{results.path}: alignment needs three points on each face, and it has {count}")
     points = np.empty((len(wanted), count, 3), np.float32 if dense else np.float64)
     kept: list[str] = []
-    poses, trusted, left_out = [], [], {}
+    poses, scales, left_out = [], [], {}
     for scan_id in wanted:
         result = results[scan_id]
-        scale = scale_of_result(result, results.template.vertices, stated)
+        scale = settled_scale(result, stated)
         pose = np.diag([scale.mm_per_unit / scale_of(result.pose)] * 3 + [1]) @ result.pose
         points[len(kept)] = move(pose, result.dense if dense else result.landmarks.points)
         if scale.doubt and not scaling:
@@ -57,7 +58,7 @@ def align_results(
         else:
             kept.append(scan_id)
             poses.append(pose)
-            trusted.append(not scale.doubt)
+            scales.append(np.nan if scale.doubt else scale.mm_per_unit)
     if not kept:
         cause = "".join(f" ({scan_id}: {why})" for scan_id, why in list(left_out.items())[:1])
         raise ResultsError(f"{results.path}: there is no face to align{cause}")
@@ -65,5 +66,5 @@ def align_results(
     alignment = align(points, scaling=scaling, reference=points.mean(axis=0, dtype=np.float64))
     for shape, pose in zip(points, alignment.poses, strict=True):
         shape[:] = move(pose, shape)
-    sizes = np.where(trusted, alignment.sizes, np.nan)
-    return Aligned(tuple(kept), points, alignment.mean, alignment.poses @ poses, sizes, left_out)
+    sizes = np.where(np.isnan(scales), np.nan, alignment.sizes)
+    return Aligned(tuple(kept), points, alignment.mean, alignment.poses @ poses, sizes, np.array(scales), left_out)

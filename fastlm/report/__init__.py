@@ -1,0 +1,5 @@
+"""A page for checking a results file by eye."""
+
+from fastlm.report.writing import Report, write_report
+
+__all__ = ["Report", "write_report"]

@@ -1,0 +1,55 @@
+"""One scan's picture for the report, as a worker draws it."""
+
+import hashlib
+import io
+from dataclasses import dataclass
+from pathlib import Path
+
+from fastlm.batch.fingerprint import hash_scan, stamp
+from fastlm.errors import ScanError
+from fastlm.formats import read_scan
+from fastlm.picture import picture
+from fastlm.result import Result
+from fastlm.scan import Scan
+from fastlm.store import Source
+
+QUALITY = 75  # of JPEG, which takes a tenth of PNG's time and a quarter of its space
+STAND_IN = "The picture shows the dense points, and not the scan"
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    source: Source
+    result: Result | None
+
+    def name(self, style: str) -> str:
+        """A file name that changes with whatever the picture shows."""
+        digest = hashlib.sha256(f"{style} {self.source.sha256}".encode())
+        if result := self.result:
+            digest.update(result.landmarks.points.tobytes() + result.pose.tobytes())
+            digest.update(repr((result.visibility, result.manual)).encode())
+        return digest.hexdigest()[:32]
+
+
+def draw(color: bool, subject: Subject) -> tuple[bytes, str]:
+    """(a JPEG, or nothing; why it does not show the scan, if it does not)."""
+    try:
+        scan, remark = _read(subject.source), ""
+    except ScanError as error:
+        if subject.result is None:
+            return b"", f"No picture: {error}"
+        scan, remark = None, f"{STAND_IN}: {error}"
+    file = io.BytesIO()
+    picture(scan, subject.result, color=color).save(file, "JPEG", quality=QUALITY)
+    return file.getvalue(), remark
+
+
+def _read(source: Source) -> Scan:
+    """The scan as it was landmarked. Today's points on another surface would mislead."""
+    if not source.path:
+        raise ScanError("it was given as arrays")
+    path = Path(source.path)
+    scan = read_scan(path)
+    if source.sha256 and stamp(path, source.textures) != source.stamp and hash_scan(path) != source.sha256:
+        raise ScanError(f"{path}: it has changed since it was landmarked")
+    return scan

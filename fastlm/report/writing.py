@@ -1,0 +1,91 @@
+"""From a results file to a report."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import fastlm
+from fastlm.batch.job import CRASHED
+from fastlm.batch.parallel import Crash, Workers, jobs_for
+from fastlm.errors import ArgumentError
+from fastlm.formats.files import PathLike, suffix_of
+from fastlm.formats.table import text_file
+from fastlm.outputs import Inputs
+from fastlm.report.drawing import Subject, draw
+from fastlm.report.gallery import Gallery
+from fastlm.report.page import Entry, failure_entry, page, result_entry
+from fastlm.store import Results
+
+SCANS_PER_JOB = 50  # a worker process takes as long to start as this many take to draw
+
+
+@dataclass(frozen=True)
+class Report:
+    """What `write_report` wrote."""
+
+    statuses: Counter[str]
+    pictures: Path | None  # the folder that must stay beside the page; None if the page holds its pictures
+    stand_ins: dict[str, str]  # id to cause, for the results that are shown without their scans
+
+
+def write_report(
+    results: Results,
+    path: PathLike,
+    *,
+    color: bool = False,
+    root: PathLike | None = None,
+    jobs: int | None = None,
+    executor: Any = None,
+    progress: Callable[[int, int], None] | None = None,
+    on_compile: Callable[[], None] | None = None,
+) -> Report:
+    """Write a page about an open results file. The scans are read again, from below `root` if they have moved."""
+    if suffix_of(path, (".html", ".htm")) is None:
+        raise ArgumentError(f"{path}: a report's name must end in .html")
+    Inputs(results).protect(path)
+    failures, version = results.failures, fastlm.__version__
+    ids = (*failures, *results)
+    gallery = Gallery(Path(path), len(ids))
+    entries: list[Entry] = []
+    waiting: list[tuple[Entry, str]] = []
+    stand_ins: dict[str, str] = {}
+
+    def subjects() -> Iterator[Subject]:
+        for scan_id in ids:
+            source, result = results.source(scan_id), results.get(scan_id)
+            if root is not None:
+                source = replace(source, path=str(Path(root).absolute() / scan_id))
+            entry = result_entry(scan_id, result) if result else failure_entry(scan_id, failures[scan_id])
+            entries.append(entry)
+            subject = Subject(source, result)
+            name = subject.name(f"{version} {color}")
+            entry["picture"] = gallery.find(name)
+            if not entry["picture"] and CRASHED not in failures.get(scan_id, ""):
+                waiting.append((entry, name))
+                yield subject
+
+    with Workers(jobs_for(len(ids) // SCANS_PER_JOB, jobs, executor), executor, on_compile) as workers:
+        for drawn, (index, outcome) in enumerate(workers.unordered(draw, subjects(), color), 1):
+            jpeg, remark = (b"", "No picture: drawing it crashed") if isinstance(outcome, Crash) else outcome
+            entry, name = waiting[index]
+            if jpeg:
+                entry["picture"] = gallery.add(name, jpeg, stand_in=bool(remark))
+            if remark and entry["status"] != "failed":
+                entry["warning"] = stand_ins[entry["id"]] = remark
+            if progress:
+                progress(len(entries) - len(waiting) + drawn, len(ids))
+    header = results.header
+    facts = {
+        "title": results.path.name,
+        "about": f"fastlm {version}, model {header.model_digest[:12] or 'unknown'}, method {header.method}",
+        "names": results.landmark_names,
+        "duplicates": results.duplicates,
+    }
+    with text_file(path) as file:
+        file.write(page(entries, facts))
+    gallery.sweep()
+    return Report(
+        Counter(entry["status"] for entry in entries), None if gallery.embedded else gallery.folder, stand_ins
+    )
