@@ -36,7 +36,7 @@ class Scan:
         notes: tuple[str, ...] = (),
     ) -> None:
         with np.errstate(invalid="ignore"):  # a signalling NaN is a NaN like any other
-            points = np.require(_rows(vertices, "vertices", name), np.float64, "CAWE")
+            points = np.require(_rows(vertices, "vertices", name), np.float64, ["C", "A", "W", "E"])
         self.__dict__.update(
             vertices=points,
             triangles=None if triangles is None else _triangles(triangles, len(points), name),
@@ -95,7 +95,7 @@ def _triangles(values: ArrayLike, count: int, name: str) -> Ints | None:
     for index in (array.min(), array.max()):
         if not 0 <= index < count:
             raise ScanError(f"{name}: a triangle uses vertex {index}, but there are {count} vertices, numbered from 0")
-    return np.require(array, np.int32, "CAWE")
+    return np.require(array, np.int32, ["C", "A", "W", "E"])
 
 
 def _colors(values: ArrayLike, count: int, name: str) -> Bytes:
@@ -109,4 +109,4 @@ def _colors(values: ArrayLike, count: int, name: str) -> Bytes:
     elif array.dtype != np.uint8:
         array = array.astype(np.int64)
         array = np.clip(array >> 8 if array.max(initial=0) > 511 else array, 0, 255)  # 16 bits a channel
-    return np.require(array, np.uint8, "CWE")
+    return np.require(array, np.uint8, ["C", "W", "E"])

@@ -62,7 +62,7 @@ def main() -> None:
 
     def try_one(data: bytes) -> None:
         path.write_bytes(data)
-        with suppress(FastlmError):
+        with suppress(FastlmError, *([OverflowError] if INTERPRETED else [])):  # where compiled code gives infinity
             read(path)
 
     atheris.Setup(sys.argv, try_one)

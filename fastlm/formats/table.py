@@ -12,6 +12,7 @@ import numpy as np
 from fastlm.atomic import replacing
 from fastlm.formats.files import PathLike
 
+ODD_CHARACTERS = "backslashreplace"  # a file name that is not valid in its encoding reaches Python with surrogates
 # Where a spreadsheet may start a cell: some split lines at semicolons or tabs, whatever the quotes say.
 _CELL_START = r"(^|[;\t\r\n])"
 _FORMULA = r"(?='*+[ \"]*+[=+\-@])"
@@ -32,12 +33,16 @@ def unguard(text: str) -> str:
 @contextmanager
 def text_file(path: PathLike) -> Iterator[TextIO]:
     """A UTF-8 file that replaces `path` if the block ends well."""
-    # A file name that is not valid in its encoding reaches Python with surrogates in it.
     with (
         replacing(path) as temporary,
-        temporary.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
+        temporary.open("w", encoding="utf-8", errors=ODD_CHARACTERS, newline="") as file,
     ):
         yield file
+
+
+def encoded(text: str) -> bytes:
+    """As `text_file` writes it."""
+    return text.encode("utf-8", ODD_CHARACTERS)
 
 
 def write_csv(path: PathLike, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:

@@ -152,11 +152,14 @@ def write_landmarks(
         raise ArgumentError(f"landmarks must map names to points, and {type(landmarks).__name__} does not")
     if not isinstance(landmarks, Landmarks):
         landmarks = Landmarks(landmarks, list(landmarks.values()))  # type: ignore[arg-type]
-    if format in COHORT_WRITERS:
-        pieces = COHORT_WRITERS[format]([(Path(scan).name if scan else Path(path).stem, landmarks)])
-    elif format in SLICER_WRITERS:
-        pieces = SLICER_WRITERS[format](landmarks, slicer.space_of(scan))
-    else:
-        pieces = PLAIN_WRITERS[format](landmarks)
     with text_file(path) as file:
-        file.writelines(pieces)
+        file.writelines(format_landmarks(landmarks, format, Path(scan).name if scan else Path(path).stem, scan))
+
+
+def format_landmarks(landmarks: Landmarks, format: str, scan_id: str, scan: PathLike | None) -> Iterator[str]:
+    """The text of a file that holds one scan."""
+    if format in COHORT_WRITERS:
+        return COHORT_WRITERS[format]([(scan_id, landmarks)])
+    if format in SLICER_WRITERS:
+        return SLICER_WRITERS[format](landmarks, slicer.space_of(scan))
+    return PLAIN_WRITERS[format](landmarks)

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
+from typing import Any
 from xml.etree import ElementTree
 
 from fastlm.errors import LandmarkError
@@ -23,7 +24,7 @@ def parse_pp(text: str) -> list[Specimen]:
         root = ElementTree.fromstring(text.lstrip())
     except ElementTree.ParseError as error:
         raise LandmarkError(f"is not valid XML: {error}") from None
-    names, points = [], []
+    names, points = [], list[Any]()
     for number, point in enumerate(root.iter("point"), 1):
         names.append(unguard(point.get("name", "")))
         values = [shared.to_number(point.get(axis, "x")) for axis in "xyz"]

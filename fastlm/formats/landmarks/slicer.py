@@ -2,8 +2,8 @@
 
 import json
 import math
+import os
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -29,10 +29,13 @@ UNDEFINED, DEFINED = 0, 2  # vtkMRMLMarkupsNode's position states; 1 is a previe
 
 def space_of(scan: PathLike | None) -> str:
     """The space in which Slicer takes the coordinates of this scan's file to be."""
-    if scan is None or not Path(scan).is_file():
+    if scan is None or not os.path.isfile(scan):
         return "LPS"
-    with open(scan, "rb") as file:
-        return "RAS" if b"SPACE=RAS" in file.read(4096) else "LPS"
+    try:
+        with open(scan, "rb") as file:
+            return "RAS" if b"SPACE=RAS" in file.read(4096) else "LPS"
+    except OSError as error:
+        raise LandmarkError(f"{scan}: cannot be read, to tell LPS from RAS: {error.strerror or error}") from error
 
 
 def to_lps(landmarks: Landmarks, space: str) -> Landmarks:

@@ -79,8 +79,9 @@ def named(names: Iterable[str] | None, points: Sequence[Point] | Floats) -> Land
     return Landmarks([name or str(number) for number, name in enumerate(names, 1)], points)
 
 
-def point_lines(points: Floats, separator: str = " ", missing: str = "NA") -> str:
-    return "".join(separator.join(map(repr, point)) + "\n" for point in points.tolist()).replace("nan", missing)
+def point_lines(points: Floats, separator: str = " ", missing: str = "NA", number: str = "%r") -> str:
+    line = separator.join([number] * 3) + "\n"
+    return (line * len(points) % tuple(points.ravel().tolist())).replace("nan", missing)
 
 
 def positional(value: float) -> str:

@@ -52,7 +52,7 @@ def _triangles(lines: list[bytes], numbers: Sequence[int], path: Path) -> Ints:
         raise ScanError(f"{path}: line {numbers[wrong[0]]}: a face needs 3 to {MAX_CORNERS} corners")
     polygons = []
     for size in np.unique(sizes).tolist():
-        rows = np.flatnonzero(sizes == size)
+        rows = np.flatnonzero(sizes == size).tolist()
         some, their_numbers = [lines[row] for row in rows], [numbers[row] for row in rows]
         corners = load_rows(some, their_numbers, path, "a face", dtype=np.int32, usecols=range(1, size + 1))
         polygons.append(corners.ravel()[fans(np.arange(len(corners)) * size, np.full(len(corners), size))])

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -99,7 +100,7 @@ def _fans(polygons: list[np.ndarray]) -> np.ndarray:
     return np.vstack(fans) if fans else np.empty((0, 3), np.int32)
 
 
-def _mapping(points: np.ndarray, faces: Tables, corners: str, indices: list[int]) -> dict[str, object]:
+def _mapping(points: np.ndarray, faces: Tables, corners: str, indices: list[int]) -> dict[str, Any]:
     """The texture's fields of a Part. MeshLab gives coordinates to each corner, and others to each vertex."""
     if not all(
         _is_list(table, "texcoord") and table["texcoord"].shape[1] == 2 * table[corners].shape[1] for table in faces

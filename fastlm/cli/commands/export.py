@@ -1,0 +1,37 @@
+"""`fastlm export`."""
+
+from typing import Any
+
+import click
+
+from fastlm.cli.progress import Progress, one_line
+from fastlm.cli.running import long_run
+
+
+@click.command()
+@click.argument("results", metavar="RESULTS.h5")
+@click.option("-o", "--output", metavar="PATH", required=True, help="The file, or the folder, to write.")
+@click.option("--format", metavar="FORMAT", help="One of those above.  [default: by the suffix]")
+@click.option("--dense", is_flag=True, help="Write the dense points, and not the landmarks.")
+@click.option("--inferred", is_flag=True, help="Write unseen points too, where the format cannot mark them.")
+@click.option("--aligned", is_flag=True, help="Write Procrustes coordinates, in mm, and not each scan's own.")
+@click.option("--scaling/--no-scaling", default=True, help="With --aligned: bring faces to one size.  [default: yes]")
+@click.option("--overwrite", is_flag=True, help="Replace a scan's file even if it differs, as an edited one does.")
+def command(results: str, output: str, **options: Any) -> None:
+    """Write landmarks or dense points for other tools.
+
+    \b
+    Landmarks, in one file:     csv wide-csv tps morphologika npy npz
+      with a file for each scan:  mrk.json fcsv pp ljson bare-csv
+    Dense points, in one file:  csv npy npz
+      with a file for each scan:  ply obj bare-csv
+    """
+    with long_run("Files that were being written are left as they were."), Progress("Exporting") as progress:
+        from fastlm.formats.export import export_results
+
+        exported = export_results(results, output, progress=progress, **options)
+    count, what = len(exported.ids), "dense points" if options["dense"] else "landmarks"
+    place = f"{exported.path}, a file for each" if exported.path.is_dir() else exported.path
+    click.echo(one_line(f"Wrote the {what} of {count:,} scan{'s' * (count != 1)} to {place}."))
+    for note in exported.notes:
+        click.echo(one_line(note), err=True)
