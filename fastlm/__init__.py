@@ -23,6 +23,7 @@ _HOMES = {
     "build_model": "fastlm.building",
     "detect": "fastlm.pipeline",
     "detect_many": "fastlm.batch",
+    "export_results": "fastlm.formats.export",
     "load_model": "fastlm.model",
     "open_results": "fastlm.store",
     "read_landmarks": "fastlm.formats",
