@@ -61,8 +61,8 @@ OPTIONAL = {
     },
     "sfam": {
         **anchors("sfam/anchors"),
-        "sfam/mean": Field("float32", ("sfam/anchors points", 3), "the mean configuration"),
-        "sfam/modes": Field("float32", ("sfam modes", "sfam/anchors points", 3), "mm per standard deviation"),
+        "sfam/mean": Field("float32", ("sfam points", 3), "the mean landmarks, then points of the skin between them"),
+        "sfam/modes": Field("float16", ("sfam modes", "sfam points", 3), "mm per standard deviation"),
         "sfam/frontal": Field("float32", ("sfam/anchors points",), "1 where the patch shows from the front, or 0"),
         "sfam/errors": Field("float32", ("sfam/anchors points", 3), "the fit's standard deviation, in mm"),
         "sfam/balance": Field("float32", (2,), "the weights of texture and of geometry"),

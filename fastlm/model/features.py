@@ -29,8 +29,8 @@ class Sfam:
     """A statistical facial feature model: where landmarks lie, and what the face looks like round each."""
 
     anchors: Anchors
-    mean: Floats  # (L, 3)
-    modes: Floats  # (K, L, 3): mm per standard deviation
+    mean: Floats  # (L + S, 3): the landmarks, then points of the skin between them
+    modes: Floats  # (K, L + S, 3): mm per standard deviation
     frontal: Floats  # (L,): 1 for a landmark whose patch shows from the front, and otherwise 0
     errors: Floats  # (L, 3): the fit's standard deviation along each axis
     balance: Floats  # (2,): alpha and beta of equation 8
