@@ -54,7 +54,7 @@ def main() -> None:
     suffix, corpus, folder = sys.argv.pop(1), Path(sys.argv[1]), Path(SCRATCH.name)
     write_seeds(folder)
     corpus.mkdir(parents=True, exist_ok=True)
-    for seed in folder.glob(f"*{suffix}*"):
+    for seed in [*folder.glob(f"*{suffix}"), *folder.glob(f"*{suffix}.gz")]:
         read(seed)  # compiles before the clock starts
         (corpus / seed.name).write_bytes(seed.read_bytes())
     path = folder / ("two materials.mtl" if suffix == ".mtl" else f"fuzzed{suffix}")

@@ -4,6 +4,8 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from fastlm.errors import LandmarkError
+from fastlm.formats.files import quote
 from fastlm.formats.landmarks.text import to_number
 from fastlm.formats.table import unguard
 
@@ -40,7 +42,7 @@ def from_header(row: list[str]) -> Columns | None:
         if all(axis in heads for axis in space.lower()) and "x" not in heads:
             x, y, z = (heads[axis] for axis in space.lower())
             return Columns({"": (x, y, z)}, len(row), name=name, space=space, defined=heads.get("defined"))
-    triples = _triples(cells)
+    triples, pairs = _triples(cells)
     if not triples:
         return None
     is_long = "" in triples or (len(triples) == 1 and (scan is None or name is not None))
@@ -52,6 +54,8 @@ def from_header(row: list[str]) -> Columns | None:
         column for column in range(len(row)) if column not in used and (column < first or heads.get("id") == column)
     ]
     if not is_long:
+        if pairs:
+            raise LandmarkError(f"the header gives {quote(pairs[0])} only two of x, y and z")
         scan = next((column for column in (scan, heads.get("id"), name, *others) if column is not None), None)
         return Columns(triples, len(row), wide=True, scan=scan)
     if name is None and others:
@@ -59,9 +63,9 @@ def from_header(row: list[str]) -> Columns | None:
     return Columns(triples, len(row), name=name, scan=scan, others=others)
 
 
-def _triples(cells: list[str]) -> dict[str, tuple[int, int, int]]:
-    """By the spelling that accounts for the most columns: prn_x, x_prn or x1, prnX."""
-    best: dict[str, tuple[int, int, int]] = {}
+def _triples(cells: list[str]) -> tuple[dict[str, tuple[int, int, int]], list[str]]:
+    """By the spelling that accounts for the most columns: prn_x, x_prn or x1, prnX. Also the names that lack one."""
+    best: tuple[dict[str, tuple[int, int, int]], list[str]] = {}, []
     for pattern in (AXIS_LAST, AXIS_FIRST, AXIS_JOINED):
         found: dict[str, list[tuple[str, int]]] = defaultdict(list)
         for column, cell in enumerate(cells):
@@ -75,8 +79,9 @@ def _triples(cells: list[str]) -> dict[str, tuple[int, int, int]]:
                 (_, x), (_, y), (_, z) = sorted(columns)
                 triples[stem] = x, y, z
         if "" in triples:
-            return triples
-        best = max(best, triples, key=len)
+            return triples, []
+        if len(triples) > len(best[0]):
+            best = triples, [stem for stem, columns in found.items() if len({axis for axis, _ in columns}) == 2]
     return best
 
 

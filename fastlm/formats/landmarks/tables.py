@@ -67,13 +67,20 @@ def _find_table(text: str) -> tuple[Columns, list[Row]]:
         rows = list(islice(shared.csv_rows(text, separator), index + 1, None))
         if rows and all(map(UNITS.fullmatch, _coordinates(columns, rows[0][1]) or [""])):
             del rows[0]
+        elif rows and set(rows[0][1]) == {"", "-"} and not any(_labels(columns, rows[0][1])):
+            del rows[0]  # a row of units that gives none
         return columns, rows
+    damaged: Row = (0, [])
     for separator, top in tops.items():
-        for index, (_, cells) in enumerate(top):
+        for index, (line, cells) in enumerate(top):
             if columns := from_data(cells):
                 return columns, list(islice(shared.csv_rows(text, separator), index, None))
             if sum(shared.to_number(cell) is not None for cell in cells if cell) > (len(cells) == 1 and index == 0):
+                damaged = max(damaged, (line, cells), key=lambda row: len(row[1]))
                 break  # a damaged row must not pass for a title; a count on the first line may
+    if damaged[1]:
+        cause = "is neither a header with x, y and z nor three numbers (with or without a name)"
+        raise fault(damaged[0], f"{quote(' | '.join(damaged[1]))} {cause}")
     raise LandmarkError("found neither a header with x, y and z columns nor rows of x, y, z (with or without a name)")
 
 

@@ -70,7 +70,7 @@ def to_point(cells: Sequence[str], line: int) -> Point:
 def to_count(text: str, line: int) -> int:
     if not re.fullmatch(r"[0-9]{1,9}", text.strip()):
         raise fault(line, f"{quote(text)} is not a count")
-    return int(text)
+    return int(text.strip())
 
 
 def named(names: Iterable[str] | None, points: Sequence[Point] | Floats) -> Landmarks:
