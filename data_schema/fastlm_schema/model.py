@@ -78,7 +78,7 @@ OPTIONAL = {
         "classifier/patterns": Field("float32", ("classes", "regions"), "how often a class covers a region"),
         "classifier/neighbours": Field("float16", ("neighbours", "features"), "each the mean of several scans"),
         "classifier/labels": Field("int32", ("neighbours",), "each neighbour's class"),
-        "classifier/metric": Field("float32", ("features", "metric axes"), "the projection that distances follow"),
+        "classifier/metrics": Field("float32", (2, "features", "metric axes"), "projections: before and after the fit"),
     },
     "calibration": {
         "calibration/powers": Field("float32", (2, "signs"), "the power of each sign of trouble: seen, then unseen"),

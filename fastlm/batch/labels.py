@@ -30,7 +30,7 @@ def read_labels(
     A file belongs to the scan that it is named after, with or without the scan's suffix and folders, or to the scans
     that it names inside. LandmarkError if a scan's file is unreadable, or if the match is not the only one.
     """
-    index, labels, known = _Index(scans), Labels(), tuple(known)
+    index, labels, known = ScanIndex(scans), Labels(), tuple(known)
     for file, name in _files([paths] if isinstance(paths, str | os.PathLike) else paths):
         candidates = index.named(file, name)
         try:
@@ -58,7 +58,7 @@ def read_labels(
     return labels
 
 
-class _Index:
+class ScanIndex:
     """Scan ids by the names that people give them: in any letter case, without the suffix, without the folders."""
 
     def __init__(self, ids: Iterable[str]) -> None:

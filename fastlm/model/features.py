@@ -57,8 +57,8 @@ class Classifier:
     patterns: Floats  # (C, R): how often each class covers each region's centre
     neighbours: Floats  # (N, F)
     labels: Ints  # (N,): rows of classes
-    metric: Floats  # (F, D): distances are Euclidean after this projection
+    metrics: Floats  # (2, F, D): distances are Euclidean after a projection, one before the dense fit and one after
 
     @cached_property
     def projected(self) -> Floats:
-        return self.neighbours.astype(np.float32) @ self.metric
+        return self.neighbours.astype(np.float32) @ self.metrics
