@@ -1,0 +1,56 @@
+"""Principal components, and instances of the patches that they describe (sections II-B and II-C)."""
+
+import numpy as np
+
+from fastlm.model.features import Appearance
+from fastlm.sfam.maps import Maps, intensity_grids, range_grids
+from fastlm_kernels.arrays import Floats
+
+KEPT_VARIANCE = 0.95
+LIMIT = 3.0  # standard deviations
+MOST_MODES = 120  # of patches. It bounds the file's size, and later modes hold the scanner's noise.
+LEAST_CONTRAST = 2.0  # grey levels: a patch with less is not stretched, as it shows only noise
+
+
+def components(rows: Floats, most: int, kept: float = KEPT_VARIANCE) -> tuple[Floats, Floats]:
+    """(unit modes (K, D), deviations (K,)) that keep a share of the covariance rows.T @ rows, for rows (n, D)."""
+    wide = len(rows) < rows.shape[1]
+    variances, vectors = np.linalg.eigh((rows @ rows.T if wide else rows.T @ rows).astype(np.float64))
+    variances, vectors = np.maximum(variances[::-1], 0), vectors[:, ::-1].T
+    count = np.count_nonzero(np.cumsum(variances) - variances < kept * variances.sum() - 1e-9)
+    deviations = np.sqrt(variances[:count][:most]).astype(np.float32)
+    modes = vectors[: len(deviations)].astype(np.float32)
+    return modes @ rows / deviations[:, None] if wide else modes, deviations
+
+
+def centred(patches: Floats) -> Floats:
+    return patches - patches.mean(axis=(-2, -1), keepdims=True)
+
+
+def geometry_patches(maps: Maps, points: Floats) -> Floats:
+    """Each is centred, so that it does not matter where z = 0 lies."""
+    return centred(range_grids(maps.depth, points))
+
+
+def texture_patches(maps: Maps, points: Floats) -> Floats:
+    """Each is centred and has unit contrast, so that neither the skin's tone nor the exposure matters."""
+    assert maps.intensity is not None
+    patches = centred(intensity_grids(maps.intensity, points))
+    return patches / np.maximum(patches.std(axis=(1, 2), keepdims=True), np.float32(LEAST_CONTRAST))
+
+
+def learn_appearance(patches: Floats, known: Floats) -> Appearance:
+    """From patches (n, L, 15, 15), of which those count whose `known` (n, L) is 1."""
+    weights = known.astype(np.float32)[..., None, None]
+    mean = (patches * weights).sum(axis=0) / np.maximum(weights.sum(axis=0), 1)
+    rows = ((patches - mean) * weights).reshape(len(patches), -1)
+    modes, deviations = components(rows / np.float32(np.sqrt(max(len(rows) - 1, 1))), MOST_MODES)
+    steps = np.rint(127 * modes / np.abs(modes).max(axis=1, keepdims=True)).astype(np.int8)
+    return Appearance(mean, steps.reshape(-1, *mean.shape), deviations)
+
+
+def instance(model: Appearance, patches: Floats, weights: Floats) -> Floats:
+    """The model's nearest patches within three standard deviations (equation 5). A weight of 0 ignores a patch."""
+    amounts = model.basis @ ((patches - model.mean) * weights.astype(np.float32)[:, None, None]).ravel()
+    amounts = np.clip(amounts, -LIMIT * model.deviations, LIMIT * model.deviations)
+    return model.mean + (amounts @ model.basis).reshape(model.mean.shape)

@@ -1,0 +1,53 @@
+"""What the pipeline asks of the SFAM and the classifier."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fastlm.finding import Face
+from fastlm.guides import Guides
+from fastlm.model import Model
+from fastlm.model.features import Regions
+from fastlm.scan import Scan
+from fastlm.sfam.classifying import classify
+from fastlm.sfam.fitting import correlated
+from fastlm.sfam.maps import front_maps
+from fastlm.sfam.resting import USUAL_COVER, rest_on_surface
+from fastlm.sfam.similarity import covers, histograms, nearness
+from fastlm_kernels.arrays import Floats
+
+if TYPE_CHECKING:
+    from fastlm.fitting.fit import Fit
+
+SUREST_COVER = 0.9  # what a class alone can say of a point
+INFERRED = 0.15  # the precision of a landmark that was not seen, as a share of a seen one's
+
+
+def sfam_guides(face: Face, model: Model, scan: Scan | None = None) -> Guides:
+    """Algorithm 1, for a model that has an SFAM. The scan is needed only for its colours."""
+    sfam, classifier = model.sfam, model.classifier
+    assert sfam is not None
+    maps = front_maps(face, scan if sfam.texture else None)
+    cover = np.full(len(sfam.mean), USUAL_COVER)
+    if classifier:
+        pattern = classifier.patterns[classify(classifier, histograms(classifier.regions, maps.depth))]
+        near = nearness(sfam.mean, classifier.regions.centres)
+        cover = np.clip(near @ pattern / near.sum(axis=1), USUAL_COVER, SUREST_COVER)
+    rest = rest_on_surface(sfam, maps.depth, cover)
+    precision = np.maximum(rest.usable, INFERRED)[:, None] / sfam.errors**2
+    return Guides(sfam.anchors, correlated(sfam, maps, rest), precision[..., None] * np.eye(3), rest.covered)
+
+
+def occlusion_class(fit: "Fit", model: Model) -> str | None:
+    """None if the model has no classifier."""
+    if model.classifier is None:
+        return None
+    features = occlusion_features(fit, model, model.classifier.regions, front_maps(fit.face).depth)
+    return model.classifier.classes[classify(model.classifier, features)]
+
+
+def occlusion_features(fit: "Fit", model: Model, regions: Regions, depth: Floats) -> Floats:
+    """`depth` is the range map of the fit's face."""
+    return np.concatenate(
+        [histograms(regions, depth), covers(regions, model.template, depth, fit.modelled, fit.covered)]
+    )
