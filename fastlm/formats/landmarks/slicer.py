@@ -4,6 +4,7 @@ import json
 import math
 import os
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -33,9 +34,14 @@ def space_of(scan: PathLike | None) -> str:
         return "LPS"
     try:
         with open(scan, "rb") as file:
-            return "RAS" if b"SPACE=RAS" in file.read(4096) else "LPS"
+            head = file.read(4096)
     except OSError as error:
         raise LandmarkError(f"{scan}: cannot be read, to tell LPS from RAS: {error.strerror or error}") from error
+    if b'Name="SPACE"' in head:  # a .vtp, which packs the value
+        from fastlm.formats.scans.vtk import read_arrays
+
+        return "RAS" if read_arrays(Path(scan))["space"] == "RAS" else "LPS"
+    return "RAS" if b"SPACE=RAS" in head else "LPS"
 
 
 def to_lps(landmarks: Landmarks, space: str) -> Landmarks:

@@ -33,7 +33,7 @@ def as_scan(source: Any) -> Scan:
     elif hasattr(source, "GetPointData"):  # PyVista's classes are VTK's, which is therefore loaded
         from fastlm.formats.scans import vtk, vtk_process
 
-        parts = [vtk.vtk_part(NAME, **vtk_process.arrays(source))]
+        parts = [vtk.vtk_part(vtk_process.arrays(source), NAME)]
     elif hasattr(source, "has_triangle_uvs"):
         parts = [_from_open3d(source, images)]
     elif hasattr(source, "has_points") and hasattr(source, "has_colors"):

@@ -28,21 +28,26 @@ XML_COUNTS = re.compile(rb'NumberOf(Points|Polys|Strips|Verts|Lines)="(\d{1,18})
 
 
 def read_vtk(path: Path) -> Scan:
+    return join_parts([vtk_part(read_arrays(path), str(path))], str(path))
+
+
+def read_arrays(path: Path) -> dict[str, Any]:
+    """What `vtk_process.arrays` gives for this file."""
     if find_spec("vtkmodules") is None:
         raise ScanError(f"{path}: reading this format needs VTK; install it with: pip install vtk")
     section = _check_claims(path)
     answer = _READER.ask(path)
     if isinstance(answer, str):
         raise ScanError(f"{path}: is cut or damaged: {answer.strip()[:300]}{section}")
-    return join_parts([vtk_part(str(path), **answer)], str(path))
+    return answer
 
 
-def vtk_part(name: str, vertices: Any, corners: np.ndarray, offsets: np.ndarray, colors: Any) -> Part:
-    """From what `vtk_process.arrays` gives."""
+def vtk_part(arrays: dict[str, Any], name: str) -> Part:
+    corners, offsets = arrays["corners"], arrays["offsets"]
     sizes = np.diff(offsets)
     if len(sizes) and (offsets[0] != 0 or sizes.min() < 0 or offsets[-1] != len(corners)):
         raise ScanError(f"{name}: the offsets of its polygons do not fit their {len(corners):,} corners")
-    return Part(vertices, corners[fans(offsets[:-1], sizes)], colors)
+    return Part(arrays["vertices"], corners[fans(offsets[:-1], sizes)], arrays["colors"])
 
 
 def _check_claims(path: Path) -> str:

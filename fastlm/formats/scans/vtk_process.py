@@ -51,9 +51,10 @@ def read(path: str) -> Any:
 
 
 def arrays(surface: Any) -> dict[str, Any]:
-    """The points, the polygons as corners and offsets, and the colours of any VTK data set."""
+    """The points, the polygons as corners and offsets, the colours, and Slicer's space, of any VTK data set."""
     from vtkmodules.util.numpy_support import vtk_to_numpy
 
+    space = surface.GetFieldData().GetAbstractArray("SPACE")
     if not surface.IsA("vtkPolyData"):
         from vtkmodules.vtkFiltersGeometry import vtkDataSetSurfaceFilter
 
@@ -70,6 +71,7 @@ def arrays(surface: Any) -> dict[str, Any]:
         "corners": vtk_to_numpy(polygons.GetConnectivityArray()),
         "offsets": vtk_to_numpy(polygons.GetOffsetsArray()),
         "colors": vtk_to_numpy(colors[0]) if colors else None,
+        "space": str(space.GetValue(0)) if space and space.GetNumberOfValues() else "",
     }
 
 
