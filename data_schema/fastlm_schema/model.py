@@ -80,6 +80,14 @@ OPTIONAL = {
         "classifier/labels": Field("int32", ("neighbours",), "each neighbour's class"),
         "classifier/metrics": Field("float32", (2, "features", "metric axes"), "projections: before and after the fit"),
     },
+    "output": {
+        "output/id": Field(TEXT, (), "names the meaning of the rows of a user's template, which results then follow"),
+        "output/triangles": Field("int32", ("output triangles", 3), "the user's triangles"),
+        "output/vertices": Field("int32", ("output points", 3), "the rows of the template that each vertex rests on"),
+        "output/weights": Field("float32", ("output points", 3), "weights that sum to 1"),
+        "output/offsets": Field("float32", ("output points", 3), "mm from there to the vertex, on the mean face"),
+    },
+    "output/mirror": {"output/mirror": Field("int32", ("output points",), "the row of each vertex's mirror image")},
     "calibration": {
         "calibration/powers": Field("float32", (2, "signs"), "the power of each sign of trouble: seen, then unseen"),
         "calibration/seen": Field("float32", ("points",), "the 90% radius of a seen point, where every sign is 1"),

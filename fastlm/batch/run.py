@@ -106,7 +106,7 @@ def prepare(model: Model | PathLike | None, method: str, landmark_set: str | Non
     loaded = model if isinstance(model, Model) else load_model(model)
     loaded.check_options(method, landmark_set)
     name = landmark_set or next(iter(loaded.landmark_sets))
-    mesh = loaded.template
+    mesh = loaded.output_template
     template = StoredTemplate(mesh.id, mesh.vertices, mesh.triangles, mesh.mirror)
     header = Header(loaded.anchors(name).names, template, loaded.digest, path, method, name)
     return Setup(loaded, method, name, fastlm.__version__), header

@@ -7,11 +7,10 @@ import numpy as np
 from fastlm.store import StoredTemplate
 from fastlm.surface.closest import SurfaceIndex
 from fastlm.surface.mesh import Mesh
-from fastlm.surface.pose import compose, fit_pose, move, rotation
+from fastlm.surface.pose import FLIP, compose, fit_pose, move, rotation
 from fastlm_kernels.arrays import Bools, Floats
 from fastlm_kernels.normals import vertex_normals
 
-FLIP = np.array([-1, 1, 1], np.float32)
 FURTHEST_PARTNER = 3.0  # mm: a template's point whose reflection lands further from it has no other side
 FITTED_POINTS = 1500  # enough to superimpose the mirror image to a hundredth of a millimetre
 FEWEST_PAIRS = 0.1  # of the template's area: with less seen on both sides, there is no telling where the midline is

@@ -6,12 +6,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
+from typing import Any
 
 from fastlm.errors import ArgumentError
 from fastlm.landmarks import Landmarks
 from fastlm.model import storage
 from fastlm.model.features import Classifier, Sfam
-from fastlm.model.parts import Anchors, Calibration, Finder, Locator, ShapeModel, Template
+from fastlm.model.parts import Anchors, Calibration, Finder, Locator, Output, ShapeModel, Template
 from fastlm.scan import Scan
 
 SHIPPED = Path(__file__).parents[1] / "data" / "model.h5"
@@ -29,15 +30,25 @@ class Model:
     calibration: Calibration | None = None
     sfam: Sfam | None = None
     classifier: Classifier | None = None
+    output: Output | None = None
 
     @property
     def methods(self) -> tuple[str, ...]:
         return ("auto", "dense", "sfam") if self.sfam else ("auto", "dense")
 
+    @cached_property
+    def output_template(self) -> Template:
+        """The template whose rows results follow: the model's own, unless `with_template` gave it another."""
+        if self.output is None:
+            return self.template
+        return Template(
+            self.output.id, self.output.on(self.template.vertices), self.output.triangles, self.output.mirror
+        )
+
     @property
     def mean_face(self) -> Scan:
-        """The template, in mm, in the face frame."""
-        return Scan(self.template.vertices, self.template.triangles.copy(), name="mean face")
+        """The template of the results, in mm, in the face frame."""
+        return Scan(self.output_template.vertices, self.output_template.triangles.copy(), name="mean face")
 
     @cached_property
     def digest(self) -> str:
@@ -68,6 +79,15 @@ class Model:
         others = {other: anchors for other, anchors in self.landmark_sets.items() if other != name}
         return replace(self, landmark_sets={name: anchor(landmarks, self.template), **others})
 
+    def with_template(self, template: Any, landmarks: Landmarks | None = None) -> "Model":
+        """A model whose dense points are the vertices of this face mesh, a Scan or a path, in their order.
+
+        `landmarks`, placed on that mesh, hold the fit to it.
+        """
+        from fastlm.model.retemplating import output_for
+
+        return replace(self, output=output_for(self, template, landmarks))
+
     def save(self, path: str | os.PathLike[str]) -> None:
         storage.write(storage.flatten(self), path)
 
@@ -76,7 +96,8 @@ class Model:
         return _assemble, (storage.flatten(self),)
 
     def __repr__(self) -> str:
-        return f"<Model: {len(self.template.vertices)} dense points, landmark sets {', '.join(self.landmark_sets)}>"
+        count = len(self.output_template.vertices)
+        return f"<Model: {count} dense points, landmark sets {', '.join(self.landmark_sets)}>"
 
 
 def load_model(path: str | os.PathLike[str] | None = None) -> Model:

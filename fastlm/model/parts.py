@@ -6,7 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from fastlm_kernels.arrays import Floats, Ints
+from fastlm_kernels.arrays import Bools, Floats, Ints
+
+OFF_TEMPLATE = 1.0  # mm: an output vertex further from the model's own template is never observed
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +56,34 @@ class Anchors:
 
     def take(self, rows: Ints | list[int]) -> "Anchors":
         return Anchors(tuple(self.names[row] for row in rows), self.vertices[rows], self.weights[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class Output:
+    """A user's template, in which the dense points are given. Each of its vertices rides on the model's own."""
+
+    id: str
+    triangles: Ints  # (T, 3): the user's
+    vertices: Ints  # (Q, 3): rows of the model's own template
+    weights: Floats  # (Q, 3)
+    offsets: Floats  # (Q, 3): from there to the vertex, on the mean face; large only beyond the own template's edge
+    mirror: Ints | None = None  # (Q,)
+
+    @cached_property
+    def within(self) -> Bools:
+        """(Q,): the vertices that lie on the model's own template."""
+        return np.linalg.norm(self.offsets, axis=1) < OFF_TEMPLATE
+
+    def on(self, dense: Floats, linear: Floats | None = None) -> Floats:
+        """The vertices on own dense points (P, 3). `linear` (3, 3) turns and scales the mean face to fit those."""
+        # From the first corner, since the weights sum to 1 only in single precision, and a scan may lie far out.
+        first, second, third = (dense.take(rows, axis=0) for rows in self.vertices.T)
+        points = first + self.weights[:, 1:2] * (second - first) + self.weights[:, 2:] * (third - first)
+        return points + (self.offsets if linear is None else self.offsets @ linear.T)
+
+    def observed(self, observed: Bools) -> Bools:
+        """(Q,) from (P,): a vertex is observed if every point that it rests on is."""
+        return self.within & (observed[self.vertices] | (self.weights < 0.01)).all(axis=1)
 
 
 @dataclass(frozen=True, eq=False)

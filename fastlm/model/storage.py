@@ -21,6 +21,8 @@ ROW_NUMBERS = {
     "template/triangles": "points",
     "template/mirror": "points",
     "/vertices": "points",
+    "output/triangles": "output points",
+    "output/mirror": "output points",
     "classifier/labels": "classes",
     "locator/pairs": "locator/guides points",
 }

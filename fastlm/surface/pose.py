@@ -5,6 +5,8 @@ from numpy.typing import ArrayLike
 
 from fastlm_kernels.arrays import Floats
 
+FLIP = np.array([-1, 1, 1], np.float32)  # times a point in the face frame: its mirror image
+
 
 def compose(linear: ArrayLike, shift: ArrayLike = 0.0) -> Floats:
     """The transform x -> linear @ x + shift."""
