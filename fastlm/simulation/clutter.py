@@ -47,6 +47,10 @@ def hair(hull: Hull, rng: np.random.Generator) -> Mesh:
     sides = [45, 0, -90, -110] if long else [55, 35, 42, -35]
     hairline = np.interp(-z, [55, 85, 105, 125, 165], [top, *sides]) + 4 * hull.lumps(rng, 3)
     thickness = rng.uniform(2, 22) * (1 + 0.25 * hull.lumps(rng, 5)) + rng.uniform(0.3, 2.5) * hull.lumps(rng, (2, 0.7))
+    if rng.random() < 0.35:
+        # Stereo matching fails on loose hair, and leaves torn and crumpled shreds.
+        thickness = thickness + np.abs(rng.uniform(3, 12) * hull.lumps(rng, rng.uniform(0.8, 2.5, 2)))
+        hairline = np.maximum(hairline, y + 25 * (hull.lumps(rng, 2) - rng.uniform(0.3, 1.5)))
     return hull.drape(y - hairline, thickness, loose=long)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from fastlm.landmarks import Landmarks
 from fastlm.surface.mesh import Mesh
-from fastlm.surface.pose import move
+from fastlm.surface.pose import compose, move
 from fastlm_kernels.arrays import Floats
 
 MIRROR = np.array([-1, 1, 1], np.float32)
@@ -53,6 +53,7 @@ def bulged(head: Head, centre: Floats, width: float, shift: Floats, *, symmetric
 
 def unusual(head: Head, rng: np.random.Generator, strength: float = 1.0, count: int = 6) -> Head:
     """The head under smooth random deformations that no population model holds. Strength 1 gives 1 to 3 mm."""
+    head = head.moved(compose(np.diag(np.exp(rng.normal(0, 0.018 * strength, 3))), 0))
     for _ in range(count):
         width = float(np.exp(rng.uniform(np.log(7), np.log(40))))
         # The cap keeps the deformation one to one.
@@ -86,16 +87,19 @@ def weathered(head: Head, rng: np.random.Generator) -> Head:
     vertices, marks = head.mesh.vertices, head.landmarks
     near = np.flatnonzero((vertices[:, 1] > 10) & (vertices[:, 1] < 75) & (vertices[:, 2] > -75))
     points, rise = vertices[near], np.zeros(len(near), np.float32)
-    brow, lash, eye = rng.uniform(0, 1.6), rng.uniform(-0.3, 1.5), rng.uniform(-1.8, 1.5)
+    brow, lash, eye = rng.uniform(0, 1.6) ** 2, rng.uniform(-0.3, 1.5), rng.uniform(-1.8, 1.5)
     waves = np.sin(
         points[:, :2] @ rng.normal(0, 0.6, (2, 8)).astype(np.float32) + rng.uniform(0, 7, 8).astype(np.float32)
     )
     rough = waves.sum(axis=1) * rng.uniform(0, 0.3)
+    thickness, arched = rng.uniform(3, 6), points.copy()
+    arched[:, 1] += rng.uniform(0, 0.015) * (np.abs(points[:, 0]) - 35) ** 2 - rng.normal(0, 1.5)
     for side in "lr":
         upper, lower = marks[f"ps_{side}"], marks[f"pi_{side}"]
         opening = max(upper[1] - lower[1], 1.0)
         rise += rough * bell(points, (upper + lower) / 2, (10, 4, 12))
-        rise += brow * (1 + rough / 2) * bell(points, marks[f"os_{side}"] + rng.normal([0, 3, 0], 1.5), (14, 3.5, 15))
+        hairs = bell(arched, marks[f"os_{side}"] + rng.normal([0, 3.5, 0], 1), (16, thickness, 18))
+        rise += brow * (1 + rough) * np.tanh(2 * hairs**2)
         rise += lash * rng.uniform(0.5, 1.2) * bell(points, upper + rng.normal([0, 0.5, 0], [2, 0.7, 0]), (8, 1.8, 8))
         rise += eye * opening / 11 * bell(points, (upper + lower) / 2 + rng.normal(0, [2, 0.5, 0]), (6, opening / 4, 9))
     vertices = vertices.copy()

@@ -43,6 +43,7 @@ class Scanner:
     holes: int = 0
     spikes: int = 0
     crop: float | None = None  # the radius, in the working frame, to which the operator trims the face
+    cuts: tuple[tuple[float, float, float, float], ...] = ()  # planes (x, y, z, d): the scan ends where the dot is d
     modelled: bool = False  # the head's own mesh is kept, eyeballs and teeth included, as in a cleaned-up scan
 
 
@@ -76,13 +77,22 @@ def random_scanner(rng: np.random.Generator, *, hard: bool = False, bust: bool =
         patching=rng.uniform(4, 10) if rng.random() < (0.5 if hard else 0.15) else rng.uniform(15, 30),
         holes=rng.poisson(2 if hard else 0.3),
         spikes=rng.poisson(8 if hard else 2),
-        crop=rng.uniform(78, 135) if not bust and rng.random() < 0.3 else None,
+        crop=rng.uniform(78, 135) if not bust and rng.random() < 0.25 else None,
+        cuts=_random_cuts(rng, hard) if not bust and rng.random() < 0.2 else (),
     )
+
+
+def _random_cuts(rng: np.random.Generator, hard: bool) -> tuple[tuple[float, float, float, float], ...]:
+    """Some sides of a box around the face. A hard scan may lose a whole half."""
+    sides = [(0, 1, 0, 58, 105), (0, -1, 0, 62, 110), (0, 0, -1, 55, 125), (1, 0, 0, 55, 85), (-1, 0, 0, 55, 85)]
+    if hard and rng.random() < 0.4:
+        sides.append((rng.choice([-1, 1]), 0, 0, 0, 30))
+    return tuple((*rng.normal(side[:3], 0.08), rng.uniform(*side[3:])) for side in sides if rng.random() < 0.75)
 
 
 def shoot(scene: Mesh, scanner: Scanner, size: float, gaps: Floats, rng: np.random.Generator) -> list[Shot]:
     """Each camera's range map. `size` is real mm per working mm, and gaps (n, 4) are balls that return no light."""
-    pixel = 0.85 * scanner.resolution / size
+    pixel = 0.85 * min(scanner.resolution, 2.4) / size  # a coarser mesh is thinned, not seen by coarser cameras
     corners = np.array(np.meshgrid(*np.transpose(scanner.field))).reshape(3, -1).T
     centre = tuple(corners.mean(axis=0))
     half = np.ptp(corners, axis=0) / 2

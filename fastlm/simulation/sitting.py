@@ -71,9 +71,9 @@ def scan_head(
     truth = np.concatenate([head.dense, head.landmarks.points])
     visibility = _visibility(truth, bare, shots)
     triangles = mesh.triangles
-    if scanner.crop:
-        triangles = triangles[_within(mesh.vertices, scanner.crop)[triangles].all(axis=1)]
-        visibility[~_within(truth, scanner.crop)] = OUTSIDE
+    if scanner.crop or scanner.cuts:
+        triangles = triangles[_kept(mesh.vertices, scanner)[triangles].all(axis=1)]
+        visibility[~_kept(truth, scanner)] = OUTSIDE
     placing = compose(head.size * rotation(rng.normal(0, 0.15, 3)), rng.normal(0, 40, 3))
     mesh, truth, count = crop(mesh.vertices, triangles, placing)[0], move(placing, truth), len(head.dense)
     return Simulated(
@@ -86,8 +86,10 @@ def scan_head(
     )
 
 
-def _within(points: Floats, radius: float) -> Bools:
-    return np.linalg.norm((points - CROP_CENTRE) * [1.1, 0.95, 1], axis=1) < radius
+def _kept(points: Floats, scanner: Scanner) -> Bools:
+    planes = np.reshape(scanner.cuts, (-1, 4))
+    within = np.linalg.norm((points - CROP_CENTRE) * [1.1, 0.95, 1], axis=1) < (scanner.crop or np.inf)
+    return within & (points @ planes[:, :3].T < planes[:, 3]).all(axis=1)
 
 
 def _visibility(points: Floats, bare: Mesh, shots: list[Shot]) -> Ints:

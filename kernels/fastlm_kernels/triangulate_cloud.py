@@ -4,32 +4,17 @@ import numpy as np
 
 from fastlm_kernels.arrays import Floats, Ints
 from fastlm_kernels.jit import inline, kernel
-from fastlm_kernels.vector import Vector, cross, dot, minus, row_of
-
-
-@inline
-def _unit(a: Vector) -> Vector:
-    length = np.sqrt(dot(a, a))
-    return a[0] / length, a[1] / length, a[2] / length
+from fastlm_kernels.vector import Vector, cross, dot, least_spread, minus, row_of, unit
 
 
 @inline
 def _plane_normal(points: Floats, near: Ints) -> Vector:
-    """The direction in which the points spread least, by inverse iteration on their covariance. NaN for a line."""
     mx = my = mz = xx = xy = xz = yy = yz = zz = 0.0
     for j in near:
         x, y, z = minus(row_of(points, j), row_of(points, near[0]))
         mx, my, mz = mx + x, my + y, mz + z
         xx, xy, xz, yy, yz, zz = xx + x * x, xy + x * y, xz + x * z, yy + y * y, yz + y * z, zz + z * z
-    n, size = len(near), xx + yy + zz
-    a = (xx - mx * mx / n) / size, (xy - mx * my / n) / size, (xz - mx * mz / n) / size
-    b = a[1], (yy - my * my / n) / size, (yz - my * mz / n) / size
-    c = a[2], b[2], (zz - mz * mz / n) / size
-    first, second, third = cross(b, c), cross(c, a), cross(a, b)  # the adjugate's rows
-    normal = first if first[0] >= max(second[1], third[2]) else second if second[1] >= third[2] else third
-    for _ in range(4):
-        normal = _unit((dot(first, normal), dot(second, normal), dot(third, normal)))
-    return normal
+    return least_spread(float(len(near)), (mx, my, mz), (xx, xy, xz, yy, yz, zz))
 
 
 @kernel
@@ -47,7 +32,7 @@ def triangulate_cloud(points: Floats, neighbours: Ints) -> Ints:
         normal = _plane_normal(points, neighbours[i])
         if np.isnan(normal[0]) or count + most + 4 > len(triangles):
             continue
-        across = _unit(cross(normal, (1.0, 0.0, 0.0) if abs(normal[0]) < 0.7 else (0.0, 1.0, 0.0)))
+        across = unit(cross(normal, (1.0, 0.0, 0.0) if abs(normal[0]) < 0.7 else (0.0, 1.0, 0.0)))
         along = cross(normal, across)
         furthest = minus(row_of(points, neighbours[i, most - 1]), row_of(points, i))
         reach, sides = np.sqrt(dot(furthest, furthest)), 4

@@ -1,0 +1,48 @@
+"""The radius that holds the true point 9 times in 10, from signs of trouble in the fit."""
+
+import numpy as np
+
+from fastlm.fitting.basis import basis_of, guide_basis
+from fastlm.fitting.fit import Fit
+from fastlm.guides import Guides
+from fastlm.model import Anchors, Model
+from fastlm_kernels.arrays import Floats
+
+# Added to the signs, below which they are noise: mm, standard deviations, mm, a share and a probability.
+FLOORS = np.array([0.1, 0.5, 0.2, 0.1, 0.05])
+NEIGHBOURHOOD = 3  # the power of the free deformation's kernel that pools signs over about 20 mm
+
+
+def signs(fit: Fit, guides: Guides, model: Model) -> Floats:
+    """The logarithms (L, 15) of five signs of trouble: at each guide, around it, and over the whole face.
+
+    They are its expert's doubt, the fit's disagreement with that expert, the distance from the shape model, whether
+    the point is inferred, and the probability of a cover.
+    """
+    points = guides.anchors.on(fit.points)
+    miss = points - guides.points
+    columns = [
+        np.sqrt(np.linalg.inv(guides.precision).trace(axis1=1, axis2=2)),
+        np.sqrt(np.einsum("li,lij,lj->l", miss, guides.precision, miss)),
+        np.linalg.norm(points - guides.anchors.on(fit.modelled), axis=1),
+        1 - guides.anchors.on(fit.observed),
+        guides.covered,
+    ]
+    own = np.column_stack(columns) + FLOORS
+    near = guide_basis(basis_of(model), guides.anchors).gram ** NEIGHBOURHOOD
+    return np.log(np.hstack([own, near @ own / near.sum(axis=1, keepdims=True), 0 * own + own.mean(axis=0)]))
+
+
+def radii(fit: Fit, model: Model, anchors: Anchors) -> Floats:
+    """In mm of the working frame. NaN where the model has no calibration for the method that made the fit."""
+    guides, calibration = fit.guides, model.calibration
+    if not (guides and calibration and model.locator and guides.anchors is model.locator.guides):
+        return np.full(len(anchors.names), np.nan)
+    blend = anchors.on(guide_basis(basis_of(model), guides.anchors).blend)
+    seen, unseen = np.exp(blend @ (signs(fit, guides, model) @ calibration.powers.T)).T
+    return np.where(is_seen(fit, anchors), seen * anchors.on(calibration.seen), unseen * anchors.on(calibration.unseen))
+
+
+def is_seen(fit: Fit, anchors: Anchors) -> np.ndarray:
+    """Whether each point rests mostly on observed vertices."""
+    return anchors.on(fit.observed) > 0.6

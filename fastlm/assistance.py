@@ -1,0 +1,66 @@
+"""A person's help: rough hints that say where the face is, and exact pins that the fit must pass through."""
+
+import numpy as np
+
+from fastlm.errors import LandmarkError, NoFaceError
+from fastlm.finding import Face, find_face
+from fastlm.finding.face import HEAD_BOX
+from fastlm.formats import match_names
+from fastlm.guides import Guides
+from fastlm.landmarks import Landmarks, unknown_name
+from fastlm.model import Anchors, Model
+from fastlm.scan import Scan
+from fastlm.surface.pose import move, scale_of
+from fastlm_kernels.arrays import Floats
+
+PIN_DEVIATION = 0.02  # mm
+WRONG_FACE = 30.0  # mm: pins that are mostly further than this from their places lie on another face
+
+
+def assisted_face(
+    scan: Scan, model: Model, anchors: Anchors, hints: Landmarks | None, pinned: Landmarks | None
+) -> tuple[Face, Guides | None]:
+    """The face, and the pins as guides in the scan's frame."""
+    rough = None if hints is None else _hinted(_as_landmarks(hints, "hints", scan), model, anchors)
+    pinned = None if pinned is None else _as_landmarks(pinned, "pinned", scan)
+    if not pinned:
+        return find_face(scan, model.finder, rough), None
+    names = match_names(pinned.names, anchors.names)
+    for name in names:
+        if name not in anchors.names:
+            raise LandmarkError(f"{scan.name}: {unknown_name(name, anchors.names)}")
+    held = anchors.take([anchors.names.index(name) for name in names])
+    places = held.on(model.template.vertices)
+    try:
+        face = find_face(scan, model.finder, rough)
+        astray = np.median(np.linalg.norm(move(face.pose, pinned.points) - places, axis=1)) > WRONG_FACE
+    except NoFaceError:
+        if len(pinned) < 3:
+            raise
+        astray = True
+    if astray and len(pinned) >= 3:
+        face = find_face(scan, model.finder, (pinned.points, places))
+    for name, point in zip(names, move(face.pose, pinned.points), strict=True):
+        if (point < HEAD_BOX[0]).any() or (point > HEAD_BOX[1]).any():
+            raise LandmarkError(f"{scan.name}: the corrected {name} lies off the head; check its frame and unit")
+    return face, Guides.at(held, pinned.points, PIN_DEVIATION / scale_of(face.pose))
+
+
+def _as_landmarks(given: object, what: str, scan: Scan) -> Landmarks:
+    """A mapping from name to point, less its missing points."""
+    if not hasattr(given, "items"):
+        raise LandmarkError(f"{scan.name}: {what} must be Landmarks, or a mapping from name to point")
+    pairs = list(given.items())
+    marks = Landmarks([name for name, _ in pairs], [point for _, point in pairs])
+    kept = ~np.isnan(marks.points[:, 0])
+    return Landmarks(np.array(marks.names, object)[kept], marks.points[kept])
+
+
+def _hinted(hints: Landmarks, model: Model, anchors: Anchors) -> tuple[Floats, Floats]:
+    """The hints whose names any of the model's sets has, and their places on the mean face."""
+    places: dict[str, Floats] = {}
+    for known in (*model.landmark_sets.values(), anchors):
+        places |= zip(known.names, known.on(model.template.vertices), strict=True)
+    names = match_names(hints.names, places)
+    rows = [row for row, name in enumerate(names) if name in places]
+    return hints.points[rows], np.array([places[names[row]] for row in rows])

@@ -1,0 +1,95 @@
+"""What the fit works out once for each model."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from fastlm.model import Anchors, Model
+from fastlm.surface.mesh import edges_of
+from fastlm_kernels.arrays import Floats, Ints
+
+SHIFT_SPREAD, TURN_SPREAD, SCALE_SPREAD = 8.0, 0.08, 0.08  # mm, radians and a fraction: well above the finder's errors
+FITTED_POINTS = 1100  # some eight for each unknown
+MOVING_APART = 2.0  # standard deviations of expression at which distances are taken, so that the lips are far apart
+FREE_WIDTH = 11.0  # mm: how far a guide's own displacement carries
+RING = 7  # a vertex and six neighbours, or itself again where it has fewer
+
+
+@dataclass(frozen=True, eq=False)
+class Basis:
+    """The shape model with seven more modes for a small change of pose, all with standard normal weights."""
+
+    mean: Floats  # (P, 3)
+    triangles: Ints
+    modes: Floats  # (K, 3 P)
+    rows: Ints  # (n,): the points that are fitted to the surface
+    at_rows: Floats  # (n, 3, K)
+    rings: Ints  # (P, RING)
+    places: Floats  # (P, d): coordinates in which points that move together lie close
+    facing: Floats  # (T, 3): the mean face's unit normals
+
+    def shape(self, weights: Floats) -> Floats:
+        return self.mean + (weights @ self.modes).reshape(-1, 3)
+
+
+@dataclass(frozen=True, eq=False)
+class GuideBasis:
+    """The same at a set of guide points."""
+
+    mean: Floats  # (L, 3)
+    modes: Floats  # (L, 3, K)
+    carry: Floats  # (P, L): the free deformation's correlation between each point and each guide
+    gram: Floats  # (L, L): the same between guides
+    blend: Floats  # (P, L): weights that spread a value from the nearest guides
+
+
+@lru_cache(maxsize=4)
+def basis_of(model: Model) -> Basis:
+    mean, triangles = model.template.vertices, model.template.triangles
+    centred, axes = mean - mean.mean(axis=0), np.eye(3, dtype=np.float32)[:, None]
+    pose = [SHIFT_SPREAD * axes + 0 * mean, TURN_SPREAD * np.cross(axes, centred), SCALE_SPREAD * centred[None]]
+    modes = np.concatenate([model.shape.modes, model.shape.expressions, *pose], dtype=np.float32)
+    rows = np.unique(np.linspace(0, len(mean) - 1, FITTED_POINTS).astype(int))
+    moving = MOVING_APART * model.shape.expressions[:3].astype(np.float32)
+    a, b, c = mean[triangles.T]
+    facing = np.cross(b - a, c - a)
+    return Basis(
+        mean,
+        triangles,
+        modes.reshape(len(modes), -1),
+        rows,
+        np.ascontiguousarray(modes[:, rows].transpose(1, 2, 0)),
+        _rings(triangles, len(mean)),
+        np.concatenate([mean, *moving], axis=1),
+        facing / (np.linalg.norm(facing, axis=1, keepdims=True) + np.float32(1e-12)),
+    )
+
+
+@lru_cache(maxsize=8)
+def guide_basis(basis: Basis, anchors: Anchors) -> GuideBasis:
+    places = anchors.on(basis.places)
+    squares = (basis.places**2).sum(axis=1)[:, None] - 2 * basis.places @ places.T + (places**2).sum(axis=1)
+    squares = np.maximum(squares, 0)
+    # Cauchy's kernel: its long tail lets several guides move a region between them as one.
+    carry = 1 / (1 + squares / np.float32(4 * FREE_WIDTH**2)) ** 2
+    between = ((places[:, None] - places) ** 2).sum(axis=2, dtype=np.float64)
+    blend = 1 / (1 + squares) ** 2
+    modes = anchors.on(basis.modes.reshape(len(basis.modes), -1, 3).transpose(1, 2, 0))
+    return GuideBasis(
+        anchors.on(basis.mean),
+        np.ascontiguousarray(modes),
+        carry,
+        1 / (1 + between / (4 * FREE_WIDTH**2)) ** 2,
+        blend / blend.sum(axis=1, keepdims=True),
+    )
+
+
+def _rings(triangles: Ints, count: int) -> Ints:
+    edges = edges_of(triangles)[0]
+    edges = np.concatenate([edges, edges[:, ::-1]])
+    edges = edges[np.argsort(edges[:, 0], kind="stable")]
+    slots = np.arange(len(edges)) - np.searchsorted(edges[:, 0], edges[:, 0])
+    rings = np.arange(count, dtype=np.int32)[:, None].repeat(RING, axis=1)
+    rings[edges[slots < RING, 0], slots[slots < RING]] = edges[slots < RING, 1]
+    return rings

@@ -1,0 +1,54 @@
+"""Fitting the shape model to guide points and to the surface, then bending it through the guides."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import lapack
+
+from fastlm.fitting.basis import Basis, GuideBasis, guide_basis
+from fastlm.fitting.contacts import contacts, trust
+from fastlm.fitting.equations import guide_equations, loosened
+from fastlm.guides import Guides
+from fastlm.surface.closest import SurfaceIndex
+from fastlm_kernels.arrays import Floats
+from fastlm_kernels.normals import vertex_normals
+
+GUIDE_MISFIT = 0.5  # mm: how far a true guide point lies from the best shape in the model's span
+TOLERANCES = (3.5, 1.8)  # mm: the gap that each step takes as ordinary. As it falls, hair and hands drop out.
+SURFACE_NOISE = 0.8  # mm. Neighbouring gaps are alike, so each counts for less than its size suggests.
+AGREEMENT = 0.6  # the least cosine between the model and a surface that it is fitted to
+FREEDOM = 0.8  # mm: the free deformation's standard deviation
+
+
+@dataclass(frozen=True, eq=False)
+class Guided:
+    modelled: Floats  # (P, 3): the shape model's fit
+    points: Floats  # (P, 3): the same, bent through the guides
+    covered: Floats  # (P,): the probability that something lies over each point
+
+
+def fit_guided(index: SurfaceIndex, basis: Basis, guides: Guides) -> Guided:
+    at_guides = guide_basis(basis, guides.anchors)
+    covered = at_guides.blend @ guides.covered.astype(np.float32)
+    known = guide_equations(at_guides, guides.points, loosened(guides.precision, GUIDE_MISFIT))
+    weights = known.solve()
+    normals = vertex_normals(basis.shape(weights), basis.triangles)[basis.rows]
+    slopes, bare, guess = (normals[:, None] @ basis.at_rows)[:, 0], np.square(1 - covered[basis.rows]), None
+    for tolerance in TOLERANCES:
+        points = basis.mean[basis.rows] + (basis.at_rows.reshape(-1, len(weights)) @ weights).reshape(-1, 3)
+        closest, gaps = contacts(index, points, normals, 2 * tolerance, AGREEMENT, guess)
+        root, guess = np.sqrt(trust(gaps, tolerance)) * bare / np.float32(SURFACE_NOISE), closest.triangles
+        targets = slopes @ weights + np.where(root > 0, gaps, 0)
+        weights = known.with_rows(slopes * root[:, None], targets * root).solve()
+    modelled = basis.shape(weights)
+    return Guided(modelled, bend(modelled, at_guides, guides), covered)
+
+
+def bend(points: Floats, at_guides: GuideBasis, guides: Guides) -> Floats:
+    """Points (P, 3) moved by the smooth field that best explains where the guides are: a Gaussian process's mean."""
+    count, precision = len(guides.points), guides.precision * FREEDOM**2
+    matrix = (precision[:, :, None, :] * at_guides.gram[:, None, :, None]).reshape(3 * count, 3 * count)
+    matrix.flat[:: 3 * count + 1] += 1
+    pulls = precision @ (guides.points - guides.anchors.on(points))[..., None]
+    amounts = lapack.dgesv(matrix, pulls.ravel())[2]
+    return points + at_guides.carry @ amounts.reshape(-1, 3).astype(np.float32)

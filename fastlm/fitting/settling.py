@@ -1,0 +1,61 @@
+"""Laying fitted points on the scan, wherever it shows skin."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fastlm.fitting.basis import Basis
+from fastlm.fitting.contacts import contacts, trust
+from fastlm.surface.closest import SurfaceIndex
+from fastlm_kernels.arrays import Bools, Floats
+from fastlm_kernels.diffuse import diffuse
+from fastlm_kernels.folds import mark_folds
+from fastlm_kernels.normals import vertex_normals
+
+REACH = 8.0  # mm: the furthest that bare skin lies from the guided fit, on the most unusual face
+LAST_GAP = 3.0  # mm: what may remain after the smooth step. More is a spike, a nostril or a strand of hair.
+SMOOTHING = 5  # rounds, which spread a gap over about 5 mm
+AGREEMENT = 0.25  # low, as one triangle of a noisy scan may face almost anywhere
+COVERED = 0.5  # the probability from which a point is never laid on the scan
+LEAST_FACING = 0.05  # the cosine with the mean face's triangle, below which a triangle counts as folded
+REPAIRS_ON_SCAN, REPAIRS = 4, 30
+
+
+@dataclass(frozen=True, eq=False)
+class Settled:
+    points: Floats  # (P, 3)
+    observed: Bools  # (P,)
+    covered: Bools  # (P,): inferred, because something lies over them
+
+
+def settle(index: SurfaceIndex, basis: Basis, fitted: Floats, covered: Floats) -> Settled:
+    """Close the gaps smoothly, so that the mesh keeps its spacing, then project, then undo any fold."""
+    normals = vertex_normals(fitted, basis.triangles)
+    closest, gaps = contacts(index, fitted, normals, REACH, AGREEMENT)
+    # The likelier a cover, the less a surface in front of the fit is taken for skin.
+    bare = np.maximum(1 - covered / np.float32(COVERED), 0)
+    allowed = np.where(gaps > 0, REACH * bare * bare, REACH * bare)
+    under, weights = gaps > allowed, trust(gaps, REACH) * (np.abs(gaps) < allowed)
+    sums = np.empty((len(fitted), 4), np.float32)
+    sums[:, :3], sums[:, 3] = normals * np.where(weights > 0, gaps * weights, 0)[:, None], weights
+    sums = diffuse(sums, basis.rings, SMOOTHING)
+    smooth = fitted + sums[:, :3] / (sums[:, 3:] + np.float32(0.03))
+
+    closest, gaps = contacts(index, smooth, normals, LAST_GAP, AGREEMENT, closest.triangles)
+    observed = (gaps == gaps) & (bare > 0) & ~under
+    points = np.where(observed[:, None], closest.points, smooth)
+    for repair in range(REPAIRS):
+        marked = np.zeros(len(points), bool)
+        mark_folds(points, basis.triangles, basis.facing, LEAST_FACING, marked)
+        rows = np.flatnonzero(marked)
+        if len(rows) == 0:
+            break
+        rings = basis.rings[rows]
+        points[rows] += 0.6 * (basis.mean[rows] + (points[rings] - basis.mean[rings]).mean(axis=1) - points[rows])
+        if repair < REPAIRS_ON_SCAN:
+            rows = rows[observed[rows]]
+            again = index.closest(points[rows], LAST_GAP, closest.triangles[rows])
+            points[rows], observed[rows] = again.points, again.found
+        else:
+            observed[rows] = False
+    return Settled(points, observed, under | (bare == 0))

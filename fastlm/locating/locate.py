@@ -1,0 +1,75 @@
+"""The experts' opinions, reconciled through the shape model, from coarse to fine."""
+
+import numpy as np
+from scipy.special import expit
+
+from fastlm.finding import Face
+from fastlm.fitting.basis import Basis, GuideBasis, guide_basis
+from fastlm.fitting.equations import IDENTITY, guide_equations, loosened
+from fastlm.guides import Guides
+from fastlm.locating.experts import (
+    COARSE,
+    COVER,
+    FINE,
+    OFFSET,
+    SIDES,
+    Level,
+    look,
+    patch_layout,
+    range_maps,
+    triangles_of,
+)
+from fastlm.model import Locator
+from fastlm.surface.pose import fit_pose, move
+from fastlm_kernels.arrays import Floats
+
+COARSE_ROUNDS, FINE_ROUNDS = 2, 2
+MISFITS = {COARSE: 1.0, FINE: 0.8}  # mm: how far a point may leave the model's span to follow its expert
+DAMPING = 0.25  # of the jitter's precision. It keeps an expert that knows nothing from pushing without limit.
+WORST_POSE = 4.0  # mm by which a better pose may move the guides before the range maps are drawn again
+
+
+def locate(face: Face, basis: Basis, locator: Locator) -> tuple[Face, Guides]:
+    """The face in the working frame that its guide points define, and those points."""
+    at_guides = guide_basis(basis, locator.guides)
+    points, maps = at_guides.mean, range_maps(face.mesh)
+    for _ in range(COARSE_ROUNDS):
+        points = _reconcile(_ask(maps, points, locator, COARSE), at_guides, COARSE)
+    step = fit_pose(points, at_guides.mean)
+    if np.linalg.norm(move(step, points) - points, axis=1).mean() > WORST_POSE:
+        face, points = face.moved(step), move(step, points)
+        maps = range_maps(face.mesh)
+        points = _reconcile(_ask(maps, points, locator, COARSE), at_guides, COARSE)
+    for _ in range(FINE_ROUNDS - 1):
+        points = _reconcile(_ask(maps, points, locator, FINE), at_guides, FINE)
+    guides, step = _ask(maps, points, locator, FINE), fit_pose(points, at_guides.mean)
+    return face.moved(step), guides.moved(step)
+
+
+def _ask(maps: Floats, points: Floats, locator: Locator, level: Level) -> Guides:
+    """What the experts add to the knowledge that their points are near `points`.
+
+    An expert gives its belief after starting a known jitter away. Dividing that prior out leaves its evidence.
+    """
+    network = locator.coarse if level is COARSE else locator.fine
+    outputs = network(look(maps, points[locator.pairs], *patch_layout(locator.views, level))).astype(np.float64)
+    lower = triangles_of(outputs) * SIDES[..., None]
+    precision = lower @ lower.swapaxes(-1, -2)
+    pulls = (precision + IDENTITY) @ (outputs[..., OFFSET] * SIDES)[..., None]
+
+    def by_guide(values: Floats) -> Floats:
+        """A point on the midline takes the mean of its two looks."""
+        first, second = np.empty((2, len(points), *values.shape[2:]))
+        first[locator.pairs[:, 1]], second[locator.pairs[:, 0]] = values[:, 1], values[:, 0]
+        first[locator.pairs[:, 0]], second[locator.pairs[:, 1]] = values[:, 0], values[:, 1]
+        return (first + second) / 2
+
+    precision = by_guide(precision) + DAMPING * IDENTITY
+    measured = points + level.jitter * np.linalg.solve(precision, by_guide(pulls))[..., 0]
+    return Guides(locator.guides, measured, precision / level.jitter**2, by_guide(expit(outputs[..., COVER])))
+
+
+def _reconcile(guides: Guides, at_guides: GuideBasis, level: Level) -> Floats:
+    precision = loosened(guides.precision, MISFITS[level])
+    modelled = at_guides.mean + at_guides.modes @ guide_equations(at_guides, guides.points, precision).solve()
+    return modelled + MISFITS[level] ** 2 * (precision @ (guides.points - modelled)[..., None])[..., 0]

@@ -1,0 +1,77 @@
+"""One scan, from file to result."""
+
+import os
+from typing import Any
+
+import numpy as np
+
+from fastlm.assessing.status import reasons
+from fastlm.assessing.uncertainty import is_seen, radii
+from fastlm.assistance import assisted_face
+from fastlm.fitting.fit import Fit, fit_face
+from fastlm.formats import as_scan
+from fastlm.guides import Guides
+from fastlm.landmarks import Landmarks
+from fastlm.model import Anchors, Model, load_model
+from fastlm.result import VISIBILITIES, Result
+from fastlm.scan import Scan
+from fastlm.surface.pose import fit_pose, move, scale_of
+from fastlm.units import parse_units, settle_scale
+
+MANUAL_RADIUS = 1.5  # mm: holds 9 in 10 of one rater's clicks, going by the 1.31 mm between a rater's repeats
+POSE_POINTS = 400  # of the template, whose fit to the dense points defines the face frame
+
+
+def detect(
+    scan: Any,
+    *,
+    model: Model | str | os.PathLike[str] | None = None,
+    method: str = "auto",
+    units: str | float | None = None,
+    hints: Landmarks | None = None,
+    pinned: Landmarks | None = None,
+    landmark_set: str | None = None,
+) -> Result:
+    """Put a model's landmarks and dense points on a scan: a path, a Scan, or a trimesh, PyVista or Open3D object.
+
+    `units` is "mm", "cm", "m", "in" or the mm in one unit. `hints` are three or more rough points that say where the
+    face is. `pinned` are landmarks that a person has placed exactly. Both are in the scan's frame.
+    """
+    model = model if isinstance(model, Model) else load_model(model)
+    model.check_options(method, landmark_set)
+    anchors, stated, scan = model.anchors(landmark_set), parse_units(units), as_scan(scan)
+    face, pins = assisted_face(scan, model, anchors, hints, pinned)
+    fit = fit_face(face, model, method, pins)
+    return _result(scan, fit, model, anchors, stated, pins)
+
+
+def _result(scan: Scan, fit: Fit, model: Model, anchors: Anchors, stated: float | None, pins: Guides | None) -> Result:
+    dense = move(np.linalg.inv(fit.face.pose), fit.points)
+    every = max(len(dense) // POSE_POINTS, 1)
+    pose = fit_pose(dense[::every], model.template.vertices[::every])
+    mm_per_unit, scale_source = settle_scale(scale_of(pose), stated)
+    size = mm_per_unit / scale_of(pose)
+    pose[:3] *= size
+
+    points, radius = anchors.on(dense), size * radii(fit, model, anchors)
+    states = np.where(is_seen(fit, anchors), 0, np.where(anchors.on(fit.covered) > 0.4, 1, 2))
+    manual = pins.anchors.names if pins else ()
+    if pins:
+        rows = [anchors.names.index(name) for name in manual]
+        points[rows], radius[rows], states[rows] = pins.points, MANUAL_RADIUS, 0
+    return Result(
+        landmarks=Landmarks(anchors.names, points),
+        dense=dense,
+        triangles=model.template.triangles.copy(),
+        template_id=model.template.id,
+        observed=fit.observed,
+        uncertainty=dict(zip(anchors.names, radius.tolist(), strict=True)),
+        visibility={name: VISIBILITIES[state] for name, state in zip(anchors.names, states.tolist(), strict=True)},
+        occlusion_class=None,
+        pose=pose,
+        mm_per_unit=mm_per_unit,
+        scale_source=scale_source,
+        reasons=reasons(fit, model, None if stated is None else size),
+        notes=scan.notes + (tuple(scan.texture.notes) if scan.texture else ()),
+        manual=manual,
+    )

@@ -1,0 +1,64 @@
+"""Calibrating the uncertainty on scans that no other stage has seen."""
+
+import numpy as np
+
+from fastlm.assessing.uncertainty import signs
+from fastlm.batch.parallel import Workers
+from fastlm.errors import NoFaceError
+from fastlm.finding import find_face
+from fastlm.fitting.basis import basis_of, guide_basis
+from fastlm.fitting.fit import fit_face
+from fastlm.model import Calibration, Model
+from fastlm.recipe.lessons import CALIBRATION, HARD_SHARE
+from fastlm.recipe.population import Population
+from fastlm.surface.pose import move
+from fastlm_kernels.arrays import Bools, Floats
+
+# A little over nine in ten, as the faces that users scan are further from the model than its own population is.
+COVERAGE = 0.915
+FEWEST_CASES = 150  # a vertex with fewer takes the factor of the region around its nearest guide
+
+
+def calibrate(model: Model, population: Population, count: int, workers: Workers) -> Calibration:
+    assert model.locator and model.template.mirror is not None
+    trials = [one for one in workers.map(_trial, range(count), (model, population)) if one]
+    evidence, errors, observed = (np.array(column) for column in zip(*trials, strict=True))
+    guides, mirror = model.locator.guides, model.template.mirror
+    blend = guide_basis(basis_of(model), guides).blend
+    rows, regions = guides.vertices[:, 0], blend.argmax(axis=1)
+    powers, factors = [], []
+    for cases in (observed, ~observed):
+        powers.append(_powers(evidence, errors[:, rows], cases[:, rows]))
+        excess = np.where(cases, errors - (evidence @ powers[-1]).astype(np.float32) @ blend.T, np.nan)
+        excess = np.concatenate([excess, excess[:, mirror]])
+        factor = np.full(len(blend), _quantile(excess[:, rows], 0.0))
+        for region in range(len(rows)):
+            factor[regions == region] = _quantile(excess[:, regions == region], factor[rows[region]])
+        factors.append(np.exp([_quantile(column, usual) for column, usual in zip(excess.T, factor, strict=True)]))
+    return Calibration(*(np.array(values, np.float32) for values in (powers, *factors)))
+
+
+def _trial(shared: tuple[Model, Population], number: int) -> tuple[Floats, Floats, Bools] | None:
+    """(the signs, the logarithm of each dense point's error, whether each is observed) on one scan."""
+    model, population = shared
+    rng = np.random.default_rng([CALIBRATION, number])
+    simulated = population.any_scan(rng, hard=rng.random() < HARD_SHARE)
+    try:
+        fit = fit_face(find_face(simulated.scan, model.finder), model)
+    except NoFaceError:
+        return None
+    assert fit.guides
+    errors = np.linalg.norm(move(fit.face.pose, simulated.dense) - fit.points, axis=1)
+    return signs(fit, fit.guides, model), np.log(errors + 1e-3, dtype=np.float32), fit.observed
+
+
+def _powers(evidence: Floats, errors: Floats, cases: Bools) -> Floats:
+    """Least squares from signs (n, L, signs) to log errors (n, L) over the cases, with an intercept for each guide."""
+    table = np.dstack([evidence, np.clip(errors, -1.5, 3)]) * cases[..., None]
+    table = (table - table.sum(axis=0) / np.maximum(cases.sum(axis=0), 1)[:, None])[cases]
+    return np.linalg.lstsq(table[:, :-1], table[:, -1], rcond=None)[0]
+
+
+def _quantile(values: Floats, otherwise: float) -> float:
+    known = values[~np.isnan(values)]
+    return float(np.quantile(known, COVERAGE)) if len(known) >= FEWEST_CASES else otherwise

@@ -1,0 +1,98 @@
+"""Training the face finder."""
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+from scipy.special import expit
+
+from fastlm.finding.refining import CORRECTION_UNITS, MASK, PIVOT, corrected, portraits
+from fastlm.model import Finder, Network, Template
+from fastlm.recipe.learning import Learner
+from fastlm.recipe.lessons import FAR, FINDER, KEPT_SPACING, NEAR, FinderLesson, pose_errors
+from fastlm.surface.mesh import Mesh
+from fastlm.surface.range_map import range_map
+from fastlm_kernels.arrays import Floats
+
+SCORER_BATCH, REFINER_BATCH = 512, 192
+MIRROR = np.diag([-1.0, 1, 1, 1])
+RESTART = 0.35  # the chance that a pose is dropped after a step, and not refined further
+
+
+def learn_finder(template: Template, lessons: list[FinderLesson], effort: float) -> Finder:
+    rng = np.random.default_rng(FINDER)
+    scorer = _learn_scorer(lessons, int(12_000 * effort) + 1, rng)
+    mask = range_map(Mesh(template.vertices, template.triangles), MASK)
+    return Finder(mask, scorer, _learn_refiner(lessons, scorer, int(16_000 * effort) + 1, rng))
+
+
+def _learn_scorer(lessons: list[FinderLesson], steps: int, rng: np.random.Generator) -> Network:
+    inputs = np.concatenate([lesson.inputs for lesson in lessons])
+    labels = np.concatenate([lesson.errors for lesson in lessons]) < NEAR
+    learner = Learner(
+        inputs[None, rng.integers(len(inputs), size=5000)].astype(np.float32), (64, 32, 1), steps, rng, 3e-3
+    )
+    for _ in range(steps):
+        rows = rng.integers(len(inputs), size=SCORER_BATCH)
+        learner.backward(expit(learner.forward(inputs[None, rows].astype(np.float32))) - labels[rows, None])
+    return learner.network()
+
+
+def _learn_refiner(lessons: list[FinderLesson], scorer: Network, steps: int, rng: np.random.Generator) -> Network:
+    """The refiner follows its own corrections for a few steps, so that it meets the false faces that it would find."""
+    starts = [_starts(lesson, scorer) for lesson in lessons]
+    numbers, poses = np.zeros(REFINER_BATCH, int), np.zeros((REFINER_BATCH, 4, 4))
+
+    def restart(slots: np.ndarray) -> None:
+        numbers[slots] = rng.integers(len(lessons), size=len(slots))
+        jitter = rng.normal(size=(len(slots), 7)) * rng.uniform(0.1, 1.4, (len(slots), 1))
+        for row, slot in enumerate(slots):
+            if lessons[numbers[slot]].has_face and rng.random() < 0.45:
+                poses[slot] = np.eye(4)
+            else:
+                poses[slot] = starts[numbers[slot]][rng.integers(len(starts[numbers[slot]]))]
+                jitter[row] *= 0.4
+        poses[slots] = corrected(poses[slots], jitter)
+
+    def look() -> tuple[Floats, Floats]:
+        """The portraits, half of them mirrored, and the signs that mirror each one's correction."""
+        flipped = rng.random(REFINER_BATCH) < 0.5
+        seen = np.where(flipped[:, None, None], MIRROR @ poses, poses)
+        strides = np.rint(
+            (rng.uniform(4.6, 7.6, REFINER_BATCH) / KEPT_SPACING / np.linalg.norm(poses[:, 0, :3], axis=1)) ** 2
+        )
+        views = [
+            portraits(np.ascontiguousarray(lessons[number].points[rng.integers(stride) :: stride]), pose[None])
+            for number, pose, stride in zip(numbers, seen, strides.clip(1, 50).astype(int), strict=True)
+        ]
+        return np.concatenate(views)[None], np.where(flipped[:, None], [1, -1, -1, -1, 1, 1, 1], 1)
+
+    restart(np.arange(REFINER_BATCH))
+    learner = Learner(np.concatenate([look()[0] for _ in range(5)], axis=1), (160, 96, 8), steps, rng, 1.5e-3)
+    for _ in range(steps):
+        inputs, signs = look()
+        outputs = learner.forward(inputs)[0]
+        errors = np.where([lessons[number].has_face for number in numbers], pose_errors(poses), np.inf)
+        miss = outputs[:, 1:] - signs * _corrections(poses)
+        gradient = np.empty_like(outputs)
+        gradient[:, 0] = (expit(outputs[:, 0]) - (errors < NEAR)) * ((errors < NEAR) | (errors > FAR)) * 2
+        gradient[:, 1:] = miss / np.sqrt(0.05 + (miss * miss).sum(axis=1, keepdims=True)) * (errors < FAR)[:, None]
+        poses[:] = corrected(poses, signs * outputs[:, 1:])
+        # A false face that still convinces is followed for longer.
+        chance = np.where(errors > FAR, np.where(outputs[:, 0] > -3, 0.15, 0.9), np.where(errors < 6, 0.8, RESTART))
+        restart(np.flatnonzero(rng.random(REFINER_BATCH) < chance))
+        learner.backward(gradient[None])
+    return learner.network()
+
+
+def _starts(lesson: FinderLesson, scorer: Network) -> Floats:
+    """The proposals that the scorer likes, right and wrong."""
+    order = np.argsort(-scorer(lesson.inputs[None].astype(np.float32))[0, :, 0])
+    wrong = lesson.errors[order] > FAR
+    return lesson.poses[np.concatenate([order[wrong][:12], order[~wrong][:6]])]
+
+
+def _corrections(poses: Floats) -> Floats:
+    """The corrections (k, 7) that undo poses (k, 4, 4)."""
+    back = np.linalg.inv(poses)
+    scales = np.linalg.norm(back[:, 0, :3], axis=1)
+    turns = Rotation.from_matrix(back[:, :3, :3] / scales[:, None, None]).as_rotvec()
+    return np.column_stack([turns, back[:, :3, :3] @ PIVOT + back[:, :3, 3] - PIVOT, np.log(scales)]) / CORRECTION_UNITS

@@ -1,0 +1,101 @@
+"""Simulated scans, each reduced to what the finder or the experts learn from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fastlm.finding import cut_out
+from fastlm.finding.proposing import SECTORS, candidates, poses_at
+from fastlm.finding.refining import corrected
+from fastlm.finding.thinning import Surface
+from fastlm.locating.experts import range_maps
+from fastlm.model import Anchors
+from fastlm.recipe.population import Population
+from fastlm.scan import Scan
+from fastlm.simulation.faceless import FACELESS, faceless
+from fastlm.simulation.sitting import COVERED
+from fastlm.surface.pose import move, scale_of
+from fastlm_kernels.arrays import Floats, Ints
+
+# Each use of simulated scans has a stream of random numbers of its own, so no figure is measured on a training scan.
+SHAPES, FINDER, EXPERTS, CALIBRATION = range(1001, 1005)
+HARD_SHARE = 0.4
+POSE_ERROR = np.array([0.25, 0.25, 0.2, 0.15, 0.15, 0.15, 0.22])  # what the finder leaves, in the refiner's units
+DEPTH_STEP, NO_DEPTH = 1 / 128, -32768  # range maps are kept as 16-bit integers
+KEPT_SPACING = 4.2  # mm: the densest points that the refiner meets
+# Points whose displacement measures a pose's error.
+CORNERS = np.array([[0, 0, 0], [45, 33, -42], [-45, 33, -42], [0, -65, -22], [0, 55, -20]], np.float64)
+NEAR, FAR = 24.0, 42.0  # mm of pose error: the refiner should recover from the first, and the second is no face
+
+
+@dataclass(frozen=True, eq=False)
+class ExpertLesson:
+    maps: Ints  # (views, rows, columns)
+    points: Floats  # (L, 3): the guides
+    covered: Floats  # (L,)
+
+
+@dataclass(frozen=True, eq=False)
+class FinderLesson:
+    points: Floats  # (n, 3), in the working frame
+    has_face: bool
+    inputs: Floats  # (m, inputs): the scorer's
+    errors: Floats  # (m,): the pose error of each
+    poses: Floats  # (m, 4, 4): from the points
+
+
+def pose_errors(poses: Floats) -> Floats:
+    """How far poses (..., 4, 4) are from the identity, in mm."""
+    moved = CORNERS @ poses[..., :3, :3].swapaxes(-1, -2) + poses[..., None, :3, 3]
+    return np.linalg.norm(moved - CORNERS, axis=-1).mean(axis=-1)
+
+
+def expert_lesson(shared: tuple[Population, Anchors], number: int) -> ExpertLesson:
+    population, guides = shared
+    rng = np.random.default_rng([EXPERTS, number])
+    simulated = population.any_scan(rng, hard=rng.random() < HARD_SHARE, bust=rng.random() < 0.04)
+    pose = corrected(simulated.pose[None], rng.normal(0, POSE_ERROR * rng.uniform(0.3, 1.3))[None])[0]
+    maps = range_maps(cut_out(simulated.scan.vertices, np.asarray(simulated.scan.triangles), pose)[0])
+    stored = np.nan_to_num(np.clip(np.rint(maps / DEPTH_STEP), NO_DEPTH + 1, -NO_DEPTH - 1), nan=NO_DEPTH).astype(
+        np.int16
+    )
+    covered = guides.on((simulated.dense_visibility == COVERED).astype(np.float32))
+    return ExpertLesson(stored, move(pose, guides.on(simulated.dense)).astype(np.float32), covered)
+
+
+def finder_lesson(population: Population, number: int) -> FinderLesson:
+    rng = np.random.default_rng([FINDER, number])
+    has_face = rng.random() < 0.82
+    if has_face:
+        simulated = population.any_scan(rng, hard=rng.random() < 0.5, bust=rng.random() < 0.3)
+        scan = Scan(move(simulated.pose, simulated.scan.vertices), simulated.scan.triangles)
+    else:
+        scan = faceless(rng.choice(FACELESS), population.anyone(rng), rng)
+    surface = Surface.of(scan)
+    inputs, errors, poses = [], [], []
+    # Twice near the true scale, where the search must succeed, and twice at any scale, where it must not be misled.
+    for area in (*surface.area * 2 ** rng.uniform(-0.6, 0.6, 2), *np.exp(rng.uniform(np.log(1e4), np.log(8e5), 2))):
+        points, normals, to_points = surface.thinned(area)
+        tips, frames, turned = candidates(points, normals, 30, max(len(points) // 12, 1))
+        tried = (
+            poses_at(
+                tips.repeat(SECTORS, axis=0), frames.repeat(SECTORS, axis=0), np.tile(np.arange(SECTORS), len(tips))
+            )
+            @ to_points
+        )
+        error = pose_errors(tried) if has_face else np.full(len(tried), np.inf)
+        near, far = np.flatnonzero(error < NEAR), np.flatnonzero(error > FAR)
+        if not 0.7 < scale_of(to_points) < 1.4:
+            near = near[:0]
+        # The highest peaks come first, and mislead the most.
+        rows = np.concatenate(
+            [near[np.argsort(error[near])[:4]], far[(rng.random(30) ** 2 * len(far)).astype(int)] if len(far) else far]
+        )
+        inputs.append(turned.reshape(len(tried), -1)[rows].astype(np.float16))
+        errors.append(error[rows])
+        poses.append(tried[rows])
+    points, _, to_points = surface.thinned(surface.area, KEPT_SPACING)
+    kept = move(np.linalg.inv(to_points), points).astype(np.float32)
+    return FinderLesson(
+        kept, has_face, np.concatenate(inputs), np.concatenate(errors), np.concatenate(poses).astype(np.float32)
+    )

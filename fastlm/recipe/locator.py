@@ -1,0 +1,114 @@
+"""Choosing the guide points, and training their experts."""
+
+from pathlib import Path
+
+import numpy as np
+from scipy.special import expit
+
+from fastlm.locating.experts import (
+    COVER,
+    EXPERT_OUTPUTS,
+    LOWER,
+    OFFSET,
+    SIDES,
+    TRIANGLE,
+    VIEWS,
+    Level,
+    look,
+    patch_layout,
+    triangles_of,
+)
+from fastlm.model import Anchors, Network
+from fastlm.recipe.binding import Atlas
+from fastlm.recipe.learning import Learner
+from fastlm.recipe.lessons import DEPTH_STEP, EXPERTS, NO_DEPTH
+from fastlm_kernels.arrays import Floats, Ints
+from fastlm_kernels.normals import vertex_normals
+
+EXTRA_GUIDES = 8  # on each side, where no landmark is near
+SCANS_PER_STEP, LOOKS_PER_SCAN = 32, 2
+ZOOM = 0.05  # a patch's scale varies by this much, which shows each expert more shapes than the heads have
+FINEST_CLAIM = 0.2  # of the jitter: noise on the truth, so that no expert claims more than a real scan allows
+
+
+def choose_guides(atlas: Atlas) -> tuple[Anchors, Ints, Ints]:
+    """(the guide points, each expert's two guides, each expert's two views)."""
+    farkas = atlas.landmark_sets["farkas"]
+    named = {name: int(row[0]) for name, row in zip(farkas.names, farkas.vertices, strict=True) if row[0] == row[1]}
+    for number in range(EXTRA_GUIDES):
+        gaps = np.linalg.norm(atlas.vertices[:, None] - atlas.vertices[list(named.values())], axis=2).min(axis=1)
+        row = int(np.argmax(gaps * (atlas.vertices[:, 0] > 10)))
+        named |= {f"guide {number}_l": row, f"guide {number}_r": int(atlas.mirror[row])}
+    rows = np.array(list(named.values()), np.int32)
+    guides = Anchors(
+        tuple(named), rows[:, None].repeat(3, axis=1), np.tile(np.array([1, 0, 0], np.float32), (len(rows), 1))
+    )
+    pairs = np.array(
+        [
+            [place, rows.tolist().index(atlas.mirror[row])]
+            for place, row in enumerate(rows)
+            if atlas.vertices[row, 0] >= 0
+        ],
+        np.int32,
+    )
+
+    normals = vertex_normals(atlas.vertices, atlas.triangles)
+    around = np.linalg.norm(atlas.vertices[rows[pairs[:, 0]], None] - atlas.vertices, axis=2) < 9
+    facing = (around @ normals) @ np.array([view.rotation[2] for view in VIEWS]).T / around.sum(axis=1, keepdims=True)
+    # The front sees both sides of a feature, so it is the first view wherever it sees well enough.
+    facing[:, 0] += np.where(facing[:, 0] > 0.5, 1, 0)
+    facing[:, 2] = -np.inf
+    return guides, pairs, np.argsort(-facing, axis=1)[:, :2].astype(np.int32)
+
+
+def learn_experts(shared: tuple[Path, Ints, Ints, int], task: tuple[Level, int]) -> Network:
+    """One level's experts, with so many hidden units, from the lessons in a folder."""
+    (folder, pairs, views, steps), (level, width) = shared, task
+    stored, truth, covered = (np.load(folder / f"{name}.npy", mmap_mode="r") for name in ("maps", "points", "covered"))
+    rng = np.random.default_rng([EXPERTS, width])
+    chosen, cells = patch_layout(views, level)
+
+    def batch(count: int) -> tuple[Floats, Floats, Floats]:
+        numbers = rng.integers(len(stored), size=count)
+        offsets = rng.standard_normal((count, LOOKS_PER_SCAN, len(pairs), 2, 3), np.float32)
+        zooms = np.exp(ZOOM * rng.standard_normal((*offsets.shape[:-1], 1), np.float32))
+        starts = truth[numbers][:, None, pairs] - offsets * SIDES * zooms * level.jitter
+        inputs = []
+        for number, places, factors in zip(numbers, starts, zooms, strict=True):
+            depths = np.asarray(stored[number])
+            maps = depths * np.float32(DEPTH_STEP)
+            maps[depths == NO_DEPTH] = np.nan
+            inputs += [
+                look(maps, place, chosen, cells * zoom.reshape(-1, 1))
+                for place, zoom in zip(places, factors, strict=True)
+            ]
+        covers = covered[numbers.repeat(LOOKS_PER_SCAN)][:, pairs].swapaxes(0, 1).reshape(len(pairs), -1)
+        return np.concatenate(inputs, axis=1), np.moveaxis(offsets, 2, 0).reshape(len(pairs), -1, 3), covers
+
+    learner = Learner(batch(200)[0], (width, 48, EXPERT_OUTPUTS), steps, rng)
+    for _ in range(steps):
+        inputs, offsets, covers = batch(SCANS_PER_STEP)
+        learner.backward(_gradient(learner.forward(inputs), offsets, covers, rng))
+    return learner.network()
+
+
+def _gradient(outputs: Floats, offsets: Floats, covers: Floats, rng: np.random.Generator) -> Floats:
+    """Of the distance to the truth, of that miss's Gaussian likelihood, and of the cover's cross-entropy."""
+    gradient, miss = np.empty_like(outputs), outputs[..., OFFSET] - offsets
+    gradient[..., OFFSET] = miss / np.sqrt(0.02 + np.einsum("enk,enk->en", miss, miss))[..., None]
+    miss += FINEST_CLAIM * rng.standard_normal(miss.shape, np.float32)
+    lower = triangles_of(outputs)
+    along = np.einsum("enk,enkj->enj", miss, lower)
+    surprise = np.minimum(1, 14 / (1e-6 + np.einsum("enj,enj->en", along, along)))  # a wild miss counts as a bad one
+    slope = (surprise[..., None] * miss)[..., None] * along[..., None, :] - _inverse(
+        lower @ lower.swapaxes(-1, -2) + np.eye(3, dtype=np.float32)
+    ) @ lower
+    gradient[..., TRIANGLE] = 0.25 * slope[..., LOWER[0], LOWER[1]]
+    gradient[..., COVER] = 0.5 * (expit(outputs[..., COVER]) - covers)
+    return gradient
+
+
+def _inverse(matrices: Floats) -> Floats:
+    """Of symmetric matrices (..., 3, 3), by cofactors, which is many times quicker than LAPACK at this size."""
+    cofactors = np.cross(matrices[..., [1, 2, 0], :], matrices[..., [2, 0, 1], :])
+    return cofactors / np.einsum("...k,...k->...", cofactors[..., 0, :], matrices[..., 0, :])[..., None, None]

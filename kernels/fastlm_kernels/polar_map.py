@@ -1,0 +1,60 @@
+"""The surroundings of a possible nose tip, in a form that turns with the face."""
+
+import numpy as np
+
+from fastlm_kernels.arrays import Floats, Ints
+from fastlm_kernels.jit import kernel
+from fastlm_kernels.point_cells import gather
+from fastlm_kernels.vector import cross, least_spread, unit
+
+PLANE_RADIUS = np.float32(62.0)  # mm: the part of a face that is nearest to flat
+REACH = np.float32(92.0)  # mm: to the brows and the chin
+DEPTH_SCALE = np.float32(1 / 40)
+
+
+@kernel
+def polar_maps(
+    points: Floats, starts: Ints, tips: Floats, outward: Floats, bins: Ints, frames: Floats, maps: Floats
+) -> None:
+    """For each of tips (k, 3), fill frames (k, 3, 3) with the axes of the surface there, and maps (k, m, 2).
+
+    The third axis is normal to the points around, on the side of outward (k, 3). bins (w, w) names the bin of each
+    square mm around the tip, or m for none. A bin takes its highest point's scaled depth, and 1; or 0 and 0.
+    """
+    near, rows = np.empty((3, len(points)), np.float32), np.empty(len(points), np.int32)
+    highest, zero, one = np.empty(maps.shape[1] + 1, np.float32), np.float32(0), np.float32(1)
+    xs, ys, zs, middle = near[0], near[1], near[2], np.float32(len(bins) / 2)
+    for k in range(len(tips)):
+        count = gather(points, starts, tips[k], 3, near, rows)
+        n = mx = my = mz = xx = xy = xz = yy = yz = zz = zero
+        tip_x, tip_y, tip_z = tips[k, 0], tips[k, 1], tips[k, 2]
+        for j in range(count):
+            x, y, z = xs[j] - tip_x, ys[j] - tip_y, zs[j] - tip_z
+            within = one if x * x + y * y + z * z < PLANE_RADIUS * PLANE_RADIUS else zero
+            x, y, z = within * x, within * y, within * z
+            n, mx, my, mz = n + within, mx + x, my + y, mz + z
+            xx, xy, xz, yy, yz, zz = xx + x * x, xy + x * y, xz + x * z, yy + y * y, yz + y * z, zz + z * z
+        normal = least_spread(
+            float(n),
+            (float(mx), float(my), float(mz)),
+            (float(xx), float(xy), float(xz), float(yy), float(yz), float(zz)),
+        )
+        if np.isnan(normal[0]):
+            normal = 0.0, 0.0, 1.0
+        if normal[0] * outward[k, 0] + normal[1] * outward[k, 1] + normal[2] * outward[k, 2] < 0:
+            normal = -normal[0], -normal[1], -normal[2]
+        across = unit(cross(normal, (1.0, 0.0, 0.0) if abs(normal[0]) < 0.7 else (0.0, 1.0, 0.0)))
+        along, axes = cross(normal, across), frames[k]
+        for axis in range(3):
+            axes[0, axis], axes[1, axis], axes[2, axis] = across[axis], along[axis], normal[axis]
+        highest[:] = -np.inf
+        for j in range(count):
+            x, y, z = xs[j] - tip_x, ys[j] - tip_y, zs[j] - tip_z
+            if x * x + y * y + z * z < REACH * REACH:
+                column = axes[0, 0] * x + axes[0, 1] * y + axes[0, 2] * z + middle
+                row = axes[1, 0] * x + axes[1, 1] * y + axes[1, 2] * z + middle
+                slot = bins[np.uint32(row), np.uint32(column)]
+                highest[slot] = max(highest[slot], axes[2, 0] * x + axes[2, 1] * y + axes[2, 2] * z)
+        for slot in range(maps.shape[1]):
+            seen = highest[slot] > -np.inf
+            maps[k, slot, 0], maps[k, slot, 1] = highest[slot] * DEPTH_SCALE if seen else zero, one if seen else zero
