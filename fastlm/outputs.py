@@ -23,8 +23,8 @@ class Inputs:
 
     def protect(self, path: PathLike) -> None:
         """Raise ArgumentError if `path` is one of them, by whatever name."""
-        if (identity := _identity(path)) and identity in self._identities:
-            raise ArgumentError(f"{path}: it is an input, and would be overwritten; choose another output")
+        if os.path.exists(path):
+            _refuse(path, self._identities)
 
     @cached_property
     def _identities(self) -> set[tuple[int, int] | None]:
@@ -33,12 +33,22 @@ class Inputs:
         return {_identity(path) for path in (results.path, results.header.model_path, *self._others, *scans) if path}
 
 
+def protect_files(path: PathLike, *inputs: PathLike | None) -> None:
+    """Raise ArgumentError if `path` is one of these files, by whatever name."""
+    _refuse(path, {_identity(one) for one in inputs if one})
+
+
 def path_for(folder: PathLike, scan_id: str, suffix: str) -> Path:
     """`folder/<id><suffix>`. An id that is no plain relative path is percent-encoded, so that each has its own file."""
     parts = _FORBIDDEN.sub(lambda match: quote(match[0]), scan_id).split("/")
     if {"", ".", ".."} & set(parts):
         parts = ["%2F".join(parts)]
     return Path(folder, *parts[:-1], parts[-1] + suffix)
+
+
+def _refuse(path: PathLike, identities: set[tuple[int, int] | None]) -> None:
+    if (identity := _identity(path)) and identity in identities:
+        raise ArgumentError(f"{path}: it is an input, and would be overwritten; choose another output")
 
 
 def _identity(path: PathLike) -> tuple[int, int] | None:
