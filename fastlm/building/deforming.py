@@ -9,29 +9,36 @@ from scipy.spatial import Delaunay
 from scipy.spatial.distance import cdist
 
 from fastlm.building.chart import to_chart
-from fastlm.dense import contacts
-from fastlm.geometry import farthest_points
+from fastlm.building.sampling import CURVATURE_SCALE
+from fastlm.fitting.contacts import contacts, trust
+from fastlm.geometry import curvature, farthest_points
 from fastlm.surface.closest import SurfaceIndex
 from fastlm.surface.mesh import Mesh
 from fastlm_kernels.arrays import Floats, Ints
 from fastlm_kernels.normals import vertex_normals
 
-KNOTS = 450  # about 9 mm apart. Time grows with the cube of this.
-# How faces differ, as pairs of a width and a standard deviation, both in mm: in any direction, and along the normal.
-SWAY = ((64, 2.0), (32, 2.5), (16, 1.0), (8, 1.0), (4, 1.2))
-SWELL = ((16, 1.5),)
-SYMMETRY = 0.85  # the correlation between the two sides
+KNOTS = 450  # time grows with the cube of this
+KNOT_CURVEDNESS = (0.01, 0.06)  # per mm: a cheek's and a lip's, between which the knots' density follows it
+# How faces differ, as pairs of a width and a standard deviation in mm, fitted to simulated heads of both sources.
+# The features differ in detail, and the outer face in broad sweeps and in fullness, which moves it along its normals.
+EVERYWHERE = ((64, 1.5), (32, 0.8), (16, 0.45), (8, 0.35), (4, 0.25))
+INNER = ((8, 1.0), (4, 1.5))
+OUTER = ((32, 1.3),)
+FULLNESS = ((32, 2.2),)
+INNER_TO_OUTER = (40.0, 120.0)  # mm from the nose tip
+SYMMETRY = 0.9  # the correlation between the two sides
 POSE_SPREAD = (5.0, 0.05, 0.04)  # what the face finder leaves: mm of shift, radians of turn, and scale
 MIRROR = np.array([-1, 1, 1])
 SEED_NOISE = 8.0  # mm. A match is good to 2 mm, but overlapping patches make the same mistake many times.
-NOISE = 1.0  # tolerances
-TOLERANCES = (4.0, 2.5, 1.5, 1.0, 1.0, 1.0)  # mm: the residual that each step takes as ordinary
-LEARNED_SHARE = 0.7
+NOISE = 0.8  # tolerances: the standard deviation of one gap
+AGREEMENT = 0.75  # the least cosine between the reference and a surface that it follows
+TOLERANCES = (3.0, 1.8, 1.25, 1.25)  # mm: the gap that each step takes as ordinary
+LEARNED_SHARE = 0.7  # of the covariance; the rest leaves room for what the pilot's faces did not show
 
 
 @dataclass(frozen=True, eq=False)
 class Deformation:
-    """Shifts at a few knots, spread over a mesh, and how likely each pattern of them is. Shifts are (M, 3), flattened."""
+    """Shifts at a few knots, spread over a mesh, and how likely each pattern is. Shifts are (M, 3), flattened."""
 
     mesh: Mesh
     knots: Ints  # (M,) vertex numbers
@@ -42,8 +49,10 @@ class Deformation:
         return self.mesh.vertices + self.spread @ shifts.reshape(-1, 3)
 
 
-def deformation_of(mesh: Mesh, speed: Floats) -> Deformation:
-    """A deformation that knows only that faces are smooth and nearly symmetric. Knots crowd where `speed` is low."""
+def deformation_of(mesh: Mesh) -> Deformation:
+    """A deformation that knows only that faces are smooth and nearly symmetric. Knots crowd on curved ground."""
+    curvedness = np.nan_to_num(curvature(mesh.vertices, mesh.triangles, CURVATURE_SCALE).curvedness)
+    speed = np.clip(curvedness, *KNOT_CURVEDNESS) ** -0.5
     knots = farthest_points(mesh.vertices, mesh.triangles, min(KNOTS, len(mesh.vertices) // 2), speed)
     flat = to_chart(mesh.vertices) * np.array([1, 1, 0], np.float32)
     net = Mesh.of(flat[knots], Delaunay(flat[knots, :2]).simplices)
@@ -60,28 +69,27 @@ def taught(deformation: Deformation, shifts: Floats) -> Deformation:
     return replace(deformation, stiffness=_inverse(LEARNED_SHARE * learned + (1 - LEARNED_SHARE) * general))
 
 
-def follow_seeds(deformation: Deformation, rows: Ints, matches: Floats) -> Floats:
-    """The likeliest shifts, given that the vertices `rows` lie at `matches`."""
-    system, force = _seed_terms(deformation, rows, matches)
-    return cho_solve(cho_factor(system, check_finite=False), force, check_finite=False)
-
-
 def follow_surface(deformation: Deformation, rows: Ints, matches: Floats, index: SurfaceIndex) -> Floats:
-    """The likeliest shifts, given the matched seeds and that the mesh lies on the scan."""
+    """The likeliest shifts, given that the vertices `rows` lie near `matches` and that the mesh lies on the scan."""
     base, seed_force = _seed_terms(deformation, rows, matches)
-    shifts, guess, spread = follow_seeds(deformation, rows, matches), None, deformation.spread
+    shifts, guess, spread = _solve(base.copy(), seed_force), None, deformation.spread
     columns, starts = (3 * spread.indices[:, None] + np.arange(3)).ravel(), 3 * spread.indptr
     for tolerance in TOLERANCES:
         points = deformation.points(shifts)
         normals = vertex_normals(points, deformation.mesh.triangles)
-        met = contacts(index, points, normals, tolerance, guess)
-        guess, root = met.closest.triangles, np.sqrt(met.weights) / np.float32(NOISE * tolerance)
+        closest, gaps = contacts(index, points, normals, 2 * tolerance + 2, AGREEMENT, guess)
+        guess, root = closest.triangles, np.sqrt(trust(gaps, tolerance)) / np.float32(NOISE * tolerance)
         values = spread.data.reshape(-1, 3, 1) * (normals * root[:, None])[:, None]
         slopes = sparse.csr_matrix((values.ravel(), columns, starts), (len(points), len(shifts)))
-        force = slopes.T @ (met.gaps * root) + seed_force - base @ shifts
-        system = (slopes.T @ slopes).toarray().T + base
-        shifts = shifts + cho_solve(cho_factor(system.T, overwrite_a=True, check_finite=False), force, check_finite=False)
+        force = slopes.T @ (np.nan_to_num(gaps) * root) + seed_force - base @ shifts
+        system, entries = base.copy(), (slopes.T @ slopes).tocoo()
+        system[entries.row, entries.col] += entries.data
+        shifts = shifts + _solve(system, force)
     return shifts
+
+
+def _solve(system: Floats, force: Floats) -> Floats:
+    return cho_solve(cho_factor(system.T, lower=True, overwrite_a=True, check_finite=False), force, check_finite=False)
 
 
 def _seed_terms(deformation: Deformation, rows: Ints, matches: Floats) -> tuple[Floats, Floats]:
@@ -98,11 +106,18 @@ def _covariance(mesh: Mesh, knots: Ints) -> Floats:
     normals = vertex_normals(mesh.vertices, mesh.triangles)[knots].astype(np.float64)
     own, mirrored = (cdist(points, points * side, "sqeuclidean") for side in (1, MIRROR))
 
-    def bells(squares: Floats, scales: tuple[tuple[float, float], ...]) -> Floats:
-        return np.sum([size**2 * np.exp(np.maximum(-0.5 * squares / width**2, -30)) for width, size in scales], axis=0)
+    outer = np.interp(np.linalg.norm(points, axis=1), INNER_TO_OUTER, [0, 1])
 
-    sway = np.kron(bells(own, SWAY), np.eye(3)) + SYMMETRY * np.kron(bells(mirrored, SWAY), np.diag(MIRROR))
-    swell = np.kron(bells(own, SWELL) + SYMMETRY * bells(mirrored, SWELL), np.ones((3, 3))) * np.outer(normals, normals)
+    def bells(squares: Floats, scales: tuple[tuple[float, float], ...], amounts: Floats) -> Floats:
+        each = [size**2 * np.exp(np.maximum(-0.5 * squares / width**2, -30)) for width, size in scales]
+        return np.sum(each, axis=0) * np.outer(amounts, amounts)
+
+    def sways(squares: Floats) -> Floats:
+        return bells(squares, EVERYWHERE, np.ones(1)) + bells(squares, INNER, 1 - outer) + bells(squares, OUTER, outer)
+
+    sway = np.kron(sways(own), np.eye(3)) + SYMMETRY * np.kron(sways(mirrored), np.diag(MIRROR))
+    fullness = bells(own, FULLNESS, outer) + SYMMETRY * bells(mirrored, FULLNESS, outer)
+    swell = np.kron(fullness, np.ones((3, 3))) * np.outer(normals, normals)
     arms, (shift, turn, scale) = points - points.mean(axis=0), POSE_SPREAD
     moves = [np.broadcast_to(shift * axis, arms.shape) for axis in np.eye(3)]
     pose = np.reshape([*moves, *(np.cross(turn * axis, arms) for axis in np.eye(3)), scale * arms], (7, -1))

@@ -35,7 +35,7 @@ def blurred_maps(ranges: Floats) -> tuple[Floats, Floats]:
 
 
 def match_seeds(seeds: Floats, source: tuple[Floats, Floats], ranges: Floats, search: float = COARSE_SEARCH) -> Floats:
-    """Where seeds (S, 3) of the face whose `blurred_maps` are `source` lie on a map; NaN where no patch is like theirs."""
+    """Where seeds (S, 3) of the face whose `blurred_maps` are `source` lie on a map; NaN where no patch is alike."""
     target, mesh = blurred_maps(ranges), grid_mesh(ranges, SEED_GRID)
     theirs = mesh.vertices[seed_points(mesh, len(seeds))]
     ours = to_chart(seeds)[:, :2].astype(np.float64) + ORIGIN
@@ -57,7 +57,7 @@ def _best(source: Floats, target: Floats, step: float, seeds: Floats, counts: np
 def agreeing(seeds: Floats, matches: Floats) -> Bools:
     """The matches that moved as their neighbours did. The second vote is among those that the first left."""
     shifts = matches - seeds
-    kept = np.isfinite(shifts).all(axis=1)
+    kept = np.isfinite(shifts.sum(axis=1))
     for tolerance in (2 * DISAGREEMENT, DISAGREEMENT):
         if kept.sum() <= NEIGHBOURS:
             return np.zeros(len(seeds), bool)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from fastlm.building.chart import GRID, THUMBNAIL_STEP, chart_map, extended, from_chart, grid_mesh, places_of, thumbnail
+from fastlm.building.chart import GRID, THUMBNAIL_STEP, extended, from_chart, grid_mesh, places_of, thumbnail
 from fastlm.building.matching import blurred_maps
 from fastlm.building.sampling import seed_points, triangulate
 from fastlm.geometry import farthest_points
@@ -28,7 +28,9 @@ class Reference:
 
 def common_region(thumbnails: list[Floats], outline: Floats, crop: float | None) -> Bools:
     """The nodes of the chart that the model covers: one piece, within the map `outline`, that enough scans saw."""
-    seen = ndimage.gaussian_filter(sum(np.isfinite(one).astype(np.float32) for one in thumbnails) / len(thumbnails), 1.5)
+    seen = ndimage.gaussian_filter(
+        sum(np.isfinite(one).astype(np.float32) for one in thumbnails) / len(thumbnails), 1.5
+    )
     region = ndimage.map_coordinates(seen, np.indices(GRID.shape) / THUMBNAIL_STEP, order=1) >= LEAST_SEEN
     region &= ndimage.distance_transform_edt(np.isnan(outline)) <= MARGIN
     if crop is not None:
@@ -57,8 +59,3 @@ def reference_of(ranges: Floats, region: Bools, seeds: int, samples: int) -> Ref
     count = min(len(first) + samples, len(surface.vertices))
     points = surface.vertices[farthest_points(surface.vertices, surface.triangles, count, start=first)]
     return Reference(Mesh.of(points, triangulate(points, inside)), min(len(first), MOST_MATCHED), blurred_maps(ranges))
-
-
-def mean_map(mean: Floats, reference: Reference, expected: Floats) -> Floats:
-    """The full map of the reference's mesh, moved to the points `mean`."""
-    return completed(chart_map(Mesh.of(mean, reference.mesh.triangles)), expected)

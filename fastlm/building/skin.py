@@ -8,9 +8,6 @@ from scipy.ndimage import map_coordinates
 
 from fastlm.building.chart import GRID, ORIGIN, chart_map, extended, from_chart, places_of, thumbnail, to_chart
 from fastlm.building.chart import THUMBNAIL_STEP as STEP
-from fastlm.dense import fit_dense
-from fastlm.model import Model
-from fastlm.surface.closest import SurfaceIndex
 from fastlm.surface.mesh import Mesh, crop
 from fastlm_kernels.arrays import Floats
 
@@ -19,9 +16,8 @@ FROM_NOSE, OUTWARD = (65.0, 85.0), (20.0, 3.0)  # mm, and the mm that skin may s
 THICKNESS = 45.0  # mm below the limit: what lies deeper is the inside of the mouth or of the head
 
 
-def skin_limit(mesh: Mesh, shipped: Model) -> Floats:
-    """A thumbnail of the greatest range at which this face can have skin."""
-    fitted = Mesh.of(fit_dense(SurfaceIndex(mesh), shipped), shipped.template.triangles)
+def skin_limit(fitted: Mesh) -> Floats:
+    """A thumbnail of the greatest range at which a face can have skin, given the shipped model's fit to it."""
     ranges = extended(thumbnail(chart_map(fitted)))
     places = places_of(np.ones(GRID.shape, bool)).reshape(*GRID.shape, 2)
     distances = np.linalg.norm(from_chart(thumbnail(places).reshape(-1, 2), ranges.ravel()), axis=1)

@@ -20,7 +20,7 @@ def aligned(face: Correspondence, mean: Floats) -> Floats:
 
 def mean_face(faces: Collection[Correspondence]) -> Floats:
     """The mean (P, 3) of what was seen, placed where the faces lie on average."""
-    plain = sum(face.points.astype(np.float64) for face in faces) / len(faces)
+    plain = sum((face.points for face in faces), np.zeros(3)) / len(faces)
     total, weight = np.zeros_like(plain), np.zeros((len(plain), 1))
     for face in faces:
         share = np.where(face.observed, 1, INFERRED_WEIGHT)[:, None]

@@ -22,7 +22,7 @@ def checked_mesh(vertices: ArrayLike, triangles: ArrayLike) -> tuple[Floats, Int
     a, b, c = scan.triangles.T
     keep = (a != b) & (b != c) & (a != c)
     if not np.isfinite(scan.vertices).all():
-        keep &= np.isfinite(scan.vertices).all(axis=1)[scan.triangles].all(axis=1)
+        keep &= np.isfinite(scan.vertices)[scan.triangles].all(axis=(1, 2))
     return scan.vertices, scan.triangles if keep.all() else scan.triangles[keep]
 
 

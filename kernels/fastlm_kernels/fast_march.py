@@ -119,7 +119,7 @@ def farthest_points(
         bound = -keys[1]
         block = pop(keys, items, places, size)
         latest, farthest = -1.0, -1
-        for k in range(block * BLOCK, min((block + 1) * BLOCK, len(candidates))):
+        for k in range(int(block) * BLOCK, min((int(block) + 1) * BLOCK, len(candidates))):
             if times[candidates[k]] > latest and not taken[candidates[k]]:
                 latest, farthest = times[candidates[k]], candidates[k]
         size = lower(keys, items, places, size - 1, block, -latest)

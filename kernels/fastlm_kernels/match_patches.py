@@ -65,7 +65,10 @@ def match_patches(
             for i in range(m):
                 shared += reliefs[c, i] * ours[0, i]
             forward[c] = np.inf
-            if size / MOST_STRETCH < shared < size * MOST_STRETCH and (u - along) ** 2 + (v - across) ** 2 < MOST_TILT**2:
+            if (
+                size / MOST_STRETCH < shared < size * MOST_STRETCH
+                and (u - along) ** 2 + (v - across) ** 2 < MOST_TILT**2
+            ):
                 for j in range(n):
                     whitened[j] = 0.0
                 for i in range(m):
@@ -91,4 +94,8 @@ def match_patches(
                 energy += work[m, j] ** 2
             if energy < least:
                 least = energy
-                best[s, 0], best[s, 1], best[s, 2] = candidates[first + chosen, 0], candidates[first + chosen, 1], least / 2
+                best[s, 0], best[s, 1], best[s, 2] = (
+                    candidates[first + chosen, 0],
+                    candidates[first + chosen, 1],
+                    least / 2,
+                )
