@@ -39,7 +39,7 @@ print(time.process_time() - start, *result.landmarks["prn"], open("/proc/self/st
 """
 
 
-def best_ms(call: Callable[[], object], repeats: int = 7) -> float:
+def best_ms(call: Callable[[], object], repeats: int = 9) -> float:
     times = []
     for _ in range(repeats):
         start = time.process_time()
@@ -93,11 +93,10 @@ def speed(source: Path, folder: Path) -> None:
             read()
             print(f"{path.name:26}{count:9}{1000 * (time.perf_counter() - start):10.1f} by the clock")
             continue
-        # The same job, and no more: one placed mesh, whose corners are joined only for STL.
-        options = {"process": path.suffix == ".stl", "skip_materials": path.suffix in (".obj", ".ply")}
-        load = partial(trimesh.load if path.name in files.CLOUDS else trimesh.load_mesh, path, **options)
+        # trimesh is spared what it can be: merging vertices, joining parts, and the textures of OBJ and PLY.
+        load = partial(trimesh.load, path, process=False, skip_materials=path.suffix in (".obj", ".ply"))
         try:
-            works = len(load().vertices) > 0
+            works = not load().is_empty
         except Exception:  # it has no common error
             works = False
         ours = best_ms(read)

@@ -92,6 +92,8 @@ def _triangles(values: ArrayLike, count: int, name: str) -> Ints | None:
         return None
     if array.dtype.kind == "f" and not np.array_equal(array, np.round(array)):
         raise ScanError(f"{name}: triangles must hold whole vertex numbers")
+    if array.dtype in (np.int32, np.uint32) and array.view(np.uint32).max() < count:  # one pass checks both ends
+        return np.require(array.view(np.int32), None, ["C", "A", "W", "E"])
     for index in (array.min(), array.max()):
         if not 0 <= index < count:
             raise ScanError(f"{name}: a triangle uses vertex {index}, but there are {count} vertices, numbered from 0")

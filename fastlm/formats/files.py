@@ -6,6 +6,7 @@ import stat
 import zlib
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 
 from fastlm.errors import FastlmError, ScanError
@@ -71,8 +72,14 @@ def find_beside(folder: Path, reference: str) -> Path | None:
 
 def _in_any_case(folder: Path, name: str) -> Path:
     if not (folder / name).exists():
-        name = next((entry for entry in os.listdir(folder) if entry.lower() == name.lower()), name)
+        name = _spellings(folder.absolute(), folder.stat().st_mtime_ns).get(name.lower(), name)
     return folder / name
+
+
+@lru_cache(maxsize=8)
+def _spellings(folder: Path, changed: int) -> dict[str, str]:
+    """Kept until the folder changes, or thousands of scans that lack their textures would each list them all."""
+    return {name.lower(): name for name in os.listdir(folder)}
 
 
 def quote(text: str | bytes) -> str:

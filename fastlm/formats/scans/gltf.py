@@ -1,6 +1,6 @@
 """glTF and GLB, through trimesh, which is handed only the geometry of a file that has been checked."""
 
-import base64
+import binascii
 import io
 import json
 import struct
@@ -69,14 +69,14 @@ def _read(path: Path) -> Scan:
 
 def _unpack(path: Path) -> tuple[Any, memoryview]:
     """The JSON document, and a GLB's binary chunk."""
-    data = path.read_bytes()
-    if not data.startswith(b"glTF"):
-        return json.loads(data), memoryview(b"")
-    _, _, length, json_length, _ = GLB_HEADER.unpack(data[: GLB_HEADER.size].ljust(GLB_HEADER.size, b"\xff"))
+    data = np.fromfile(path, np.uint8).data  # writable, so that the triangles need no copy
+    if data[:4] != b"glTF":
+        return json.loads(bytes(data)), data[:0]
+    _, _, length, json_length, _ = GLB_HEADER.unpack(bytes(data[: GLB_HEADER.size]).ljust(GLB_HEADER.size, b"\xff"))
     if len(data) < length:
         raise ScanError(f"{path}: byte {len(data):,}: the file is cut: its header states {length:,} bytes")
     end = GLB_HEADER.size + json_length
-    return json.loads(data[GLB_HEADER.size : end]), memoryview(data)[end + 8 :]
+    return json.loads(bytes(data[GLB_HEADER.size : end])), data[end + 8 :]
 
 
 def _buffer(entry: Any, chunk: memoryview, path: Path) -> memoryview:
@@ -96,7 +96,7 @@ def _buffer(entry: Any, chunk: memoryview, path: Path) -> memoryview:
 
 
 def _decode(uri: str) -> bytes:
-    return base64.b64decode(uri.partition(",")[2])
+    return binascii.a2b_base64(uri.partition(",")[2])
 
 
 def _geometry(document: Any, path: Path) -> dict[str, Any]:
@@ -162,7 +162,7 @@ def _image(document: Any, material: int, buffers: list[memoryview], images: Imag
     if source is None:
         images.note(unusable(name, "it is compressed for a graphics card"))
         return -1
-    image = document["images"][source]
+    image, name = document["images"][source], f"number {source + 1}"
     if "bufferView" in image:
         view = document["bufferViews"][image["bufferView"]]
         start = view.get("byteOffset", 0)

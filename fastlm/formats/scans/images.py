@@ -16,7 +16,7 @@ class Images:
     def __init__(self) -> None:
         self.found: list[Image] = []
         self.notes: list[str] = []
-        self._indices: dict[Path | bytes, int] = {}
+        self._indices: dict[Path | str, int] = {}
 
     def find(self, folder: Path, references: Iterable[str]) -> int:
         """Add the first of the references that exists. Returns its index in `found`, or -1."""
@@ -28,16 +28,17 @@ class Images:
         return -1
 
     def add(self, image: Path | bytes, name: str) -> int:
-        """Check an image's header. Returns its index in `found`, or -1."""
-        if image not in self._indices:
+        """Check an image's header, once for each path or name. Returns its index in `found`, or -1."""
+        key = image if isinstance(image, Path) else name
+        if key not in self._indices:
             try:
                 with open_image(image):
-                    self._indices[image] = len(self.found)
+                    self._indices[key] = len(self.found)
                     self.found.append(image)
             except IMAGE_FAULTS as error:
-                self._indices[image] = -1
+                self._indices[key] = -1
                 self.note(unusable(name, error))
-        return self._indices[image]
+        return self._indices[key]
 
     def keep(self, pixels: ArrayLike) -> int:
         """Add (H, W, 3) RGB. Returns its index in `found`."""

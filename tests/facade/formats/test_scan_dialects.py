@@ -101,6 +101,20 @@ def test_xyz_cut(tmp_path, text, cause):
         read(tmp_path, "a.xyz", text)
 
 
+def test_odd_stl_files(tmp_path):
+    for name in ("binary.stl", "text.stl"):
+        files.BARE[name](SHEET, tmp_path / name)
+    binary, text = ((tmp_path / name).read_bytes() for name in ("binary.stl", "text.stl"))
+    for data in (b"solid a" + binary[7:] + b"\n", text.upper(), b"\xef\xbb\xbf" + text, text.replace(b".", b",")):
+        scan = read(tmp_path, "a.stl", data)
+        assert len(scan.vertices) == len(SHEET.vertices)
+        np.testing.assert_allclose(scan.vertices[scan.triangles], SHEET.vertices[SHEET.triangles], atol=1e-4)
+    lines = text.split(b"\n")
+    for line, cause in ((b"vertex 1 x 3", "18: .* not a vertex"), (b"vertex 1 3", "18: "), (b"", "22: a facet needs")):
+        with pytest.raises(ScanError, match=f"line {cause}"):
+            read(tmp_path, "a.stl", b"\n".join([*lines[:17], line, *lines[18:]]))
+
+
 def test_vrml_scene_graph(tmp_path):
     scene = f"""#VRML V2.0 utf8
         PROTO Knob [ field SFFloat size 1 ] {{ Sphere {{ radius IS size }} }}
