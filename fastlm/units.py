@@ -17,9 +17,6 @@ SPELLINGS = {
 }
 # From a newborn's face to the largest adult's, as a fraction of the mean face's size.
 FACE_SIZES = (0.45, 1.25)
-# An inch is only 2.54 cm, so a face can fit both: a newborn's in inches has the numbers of a very large adult's in cm.
-# The unit that brings it nearer to this size wins.
-TYPICAL_SIZE = 0.85
 
 
 def parse_units(units: str | float | None) -> float | None:
@@ -41,7 +38,6 @@ def settle_scale(scale: float, stated: float | None) -> tuple[float, str]:
     """(mm per unit, its source), given the factor that brings the scanned face to the mean face's size."""
     if stated is not None:
         return stated, "stated"
-    unit = min(MM_PER_UNIT.values(), key=lambda mm: abs(math.log(mm / scale / TYPICAL_SIZE)))
-    if FACE_SIZES[0] <= unit / scale <= FACE_SIZES[1]:
-        return unit, "guessed"
-    return scale, "unknown"
+    fitting = [mm for mm in MM_PER_UNIT.values() if FACE_SIZES[0] <= mm / scale <= FACE_SIZES[1]]
+    # Only the very smallest faces in cm fit inches too, as large adults' faces, which are the commoner.
+    return (max(fitting), "guessed") if fitting else (scale, "unknown")
