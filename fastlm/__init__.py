@@ -28,6 +28,7 @@ _HOMES = {
     "open_results": "fastlm.store",
     "read_landmarks": "fastlm.formats",
     "read_scan": "fastlm.formats",
+    "train_model": "fastlm.training",
     "write_landmarks": "fastlm.formats",
     "write_scan": "fastlm.formats",
 }

@@ -15,6 +15,7 @@ from fastlm.landmarks import Landmarks
 from fastlm.model import Anchors, Model, load_model
 from fastlm.result import VISIBILITIES, Result
 from fastlm.scan import Scan
+from fastlm.sfam import occlusion_class
 from fastlm.surface.pose import fit_pose, move, scale_of
 from fastlm.units import parse_units, settle_scale
 
@@ -41,7 +42,7 @@ def detect(
     model.check_options(method, landmark_set)
     anchors, stated, scan = model.anchors(landmark_set), parse_units(units), as_scan(scan)
     face, pins = assisted_face(scan, model, anchors, hints, pinned)
-    fit = fit_face(face, model, method, pins)
+    fit = fit_face(face, model, method, pins, scan)
     return _result(scan, fit, model, anchors, stated, pins)
 
 
@@ -67,7 +68,7 @@ def _result(scan: Scan, fit: Fit, model: Model, anchors: Anchors, stated: float 
         observed=fit.observed,
         uncertainty=dict(zip(anchors.names, radius.tolist(), strict=True)),
         visibility={name: VISIBILITIES[state] for name, state in zip(anchors.names, states.tolist(), strict=True)},
-        occlusion_class=None,
+        occlusion_class=occlusion_class(fit, model),
         pose=pose,
         mm_per_unit=mm_per_unit,
         scale_source=scale_source,

@@ -11,6 +11,8 @@ from fastlm.fitting.settling import settle
 from fastlm.guides import Guides
 from fastlm.locating import locate
 from fastlm.model import Model
+from fastlm.scan import Scan
+from fastlm.sfam import sfam_guides
 from fastlm.surface.closest import SurfaceIndex
 from fastlm_kernels.arrays import Bools, Floats
 
@@ -27,11 +29,15 @@ class Fit:
     covered: Bools  # (P,): inferred, because something lies over them
 
 
-def fit_face(face: Face, model: Model, method: str = "auto", pins: Guides | None = None) -> Fit:
-    """`pins` are in the scan's frame, and the fit passes through them."""
+def fit_face(
+    face: Face, model: Model, method: str = "auto", pins: Guides | None = None, scan: Scan | None = None
+) -> Fit:
+    """`pins` are in the scan's frame, and the fit passes through them. The SFAM takes colours from `scan`."""
     basis, guides = basis_of(model), None
     if method == "auto" and model.locator:
         face, guides = locate(face, basis, model.locator)
+    elif method != "dense" and model.sfam:
+        guides = sfam_guides(face, model, scan)
     index = SurfaceIndex(face.mesh)
     if guides:
         guided = fit_guided(index, basis, guides)

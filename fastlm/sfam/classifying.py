@@ -57,7 +57,7 @@ def learn_classifier(regions: Regions, features: Floats, classes: Sequence[str],
 
 
 def _groups(points: Floats, count: int) -> list[Ints]:
-    """The rows in `count` groups of like points, or in one. The loosest is halved along its main axis, again and again."""
+    """The rows in up to `count` groups of like points. The loosest is halved along its main axis, again and again."""
     groups = [np.arange(len(points))]
     while len(groups) < count:
         spreads = [

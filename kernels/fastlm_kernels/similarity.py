@@ -20,8 +20,8 @@ def _dot(first: Floats, second: Floats) -> np.float32:
 def similarity_maps(grids: Floats, means: Floats, modes: Floats, limits: Floats, stride: int, maps: Floats) -> None:
     """Fill maps (R, m, m) with the cosine between each centred window and its nearest instance within the limits.
 
-    grids (R, H, H) are finite, and window [i, j] starts at [i * stride, j * stride]. means (R, h, h) and the orthonormal
-    modes (R, K, h, h) each sum to 0, and limits are (R, K). All float32. A flat window scores 0.
+    grids (R, H, H) are finite, and window [i, j] starts at [i * stride, j * stride]. means (R, h, h) and the
+    orthonormal modes (R, K, h, h) each sum to 0, and limits are (R, K). All float32. A flat window scores 0.
     """
     side, count, steps = means.shape[1], modes.shape[1], maps.shape[1]
     # One row for each node of a window and one column for each window, so that the loops run across windows.

@@ -1,0 +1,50 @@
+"""`fastlm evaluate`."""
+
+import click
+
+from fastlm.cli.progress import one_line
+
+
+@click.command()
+@click.argument("results", metavar="RESULTS.h5")
+@click.option("--labels", metavar="DIR|FILE", required=True, multiple=True, help="Landmark files, named after scans.")
+@click.option("--groups", metavar="CSV", help="A table of each scan's expression, occlusion class or other group.")
+@click.option("--plot", metavar="FILE.png", help="Draw the cumulative error there, by landmark or by group.")
+@click.option("-o", "--output", metavar="FILE.csv", help="Write each label's error there.")
+def command(results: str, labels: tuple[str, ...], groups: str | None, plot: str | None, output: str | None) -> None:
+    """Compare results with manual landmarks.
+
+    Prints each landmark's mean error and its standard deviation, in mm. With --groups it does so for each group too,
+    and prints the confusion matrix if the groups are occlusion classes.
+    """
+    from fastlm.atomic import replacing
+    from fastlm.evaluation import evaluate
+    from fastlm.evaluation.plot import cumulative_plot
+    from fastlm.evaluation.tables import report, split, write_errors
+    from fastlm.outputs import Inputs
+    from fastlm.store import open_results
+
+    if plot and not plot.lower().endswith(".png"):
+        raise click.UsageError("--plot writes a PNG, so its file must end in .png")
+    if output and not output.lower().endswith(".csv"):
+        raise click.UsageError("--output writes a CSV table, so its file must end in .csv")
+    with open_results(results) as stored:
+        evaluation = evaluate(stored, labels, groups)
+        inputs = Inputs(stored, groups, *evaluation.files)
+        for path in filter(None, (plot, output)):
+            inputs.protect(path)
+    if output:
+        write_errors(evaluation, output)
+    if plot:
+        curves = dict(zip(evaluation.names, evaluation.errors.T, strict=True))
+        if evaluation.groups:
+            curves = split(evaluation, next(iter(evaluation.groups.values())))
+        with replacing(plot) as temporary:
+            cumulative_plot(curves, evaluation.errors).save(temporary, "PNG")
+    for line in report(evaluation):
+        click.echo(one_line(line))
+    failed = [f"{scan_id}: it has labels, but no result" for scan_id in evaluation.failed]
+    for line in (*evaluation.notes, *failed, *evaluation.problems):
+        click.echo(f"fastlm: {one_line(line)}", err=True)
+    if evaluation.problems or failed:
+        raise click.exceptions.Exit(1)

@@ -1,0 +1,31 @@
+"""Noticing labels that are in another frame or unit than their scan."""
+
+import numpy as np
+from pykdtree.kdtree import KDTree
+
+from fastlm_kernels.arrays import Floats
+
+OFF_SURFACE = 5.0  # mm from the nearest vertex, for half of the labels: more than the coarsest scan's spacing allows
+LEAST_SPREAD = 4.0  # mm: three or more labels that all lie closer together have shrunk to a point
+CHANGES = {
+    **{f"multiplied by {factor:g}": np.full(3, factor) for factor in (10, 100, 1000, 25.4, 2.54)},
+    **{f"divided by {factor:g}": np.full(3, 1 / factor) for factor in (10, 100, 1000, 25.4, 2.54)},
+    "given the opposite x and y, as between RAS and LPS": np.array([-1, -1, 1]),
+    **{f"given the opposite {axis}": 1 - 2 * np.eye(3)[row] for row, axis in enumerate("xyz")},
+}
+
+
+def misplacement(labels: Floats, vertices: Floats, mm_per_unit: float) -> str | None:
+    """Why labels (L, 3), of which some may be NaN, cannot belong to the scan with these vertices; None if they can."""
+    points, tree = labels[np.isfinite(labels[:, 0])], KDTree(vertices[np.isfinite(vertices).all(axis=1)])
+
+    def distance(points: Floats) -> float:
+        if len(points) >= 3 and np.ptp(points, axis=0).max() * mm_per_unit < LEAST_SPREAD:
+            return np.inf
+        return float(np.median(tree.query(points)[0])) * mm_per_unit
+
+    if not len(points) or (found := distance(points)) < OFF_SURFACE:
+        return None
+    fault = "the labels all lie at one place" if found == np.inf else f"the labels lie {found:,.0f} mm off the scan"
+    nearest, change = min((distance(points * factors), change) for change, factors in CHANGES.items())
+    return f"{fault}; they fit it if {change}" if nearest < OFF_SURFACE else f"{fault}; check their frame and unit"

@@ -1,0 +1,85 @@
+"""Errors and classes as tables of text."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+import numpy as np
+
+from fastlm.evaluation.errors import Evaluation
+from fastlm.evaluation.groups import as_class
+from fastlm.formats import write_csv
+from fastlm.formats.files import PathLike
+from fastlm_kernels.arrays import Floats
+
+WITHIN = (1, 2, 3, 5, 10, 20)  # mm. The papers quote the last two.
+
+
+def summary(errors: Floats) -> list[str]:
+    """The count, mean and sample standard deviation of the errors that are not NaN."""
+    known = errors[np.isfinite(errors)]
+    return [
+        f"{len(known):,}",
+        f"{known.mean():.2f}" if len(known) else "-",
+        f"{known.std(ddof=1):.2f}" if len(known) > 1 else "-",
+    ]
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Lines with the first column to the left and the others to the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows]
+
+
+def error_table(title: str, rows: Iterable[tuple[str, Floats]]) -> list[str]:
+    return aligned([[title, "labels", "mean mm", "SD mm"], *([name, *summary(errors)] for name, errors in rows)])
+
+
+def confusion_table(truth: Mapping[str, str], found: Mapping[str, str]) -> list[str]:
+    """Rows are the stated classes and columns the found ones, over the scans that have both."""
+    pairs = Counter((stated, found[scan_id]) for scan_id, stated in truth.items() if scan_id in found)
+    stated = sorted({row for row, _ in pairs})
+    columns = sorted({name for pair in pairs for name in pair})
+    rows = [["stated \\ found", *columns, "right"]]
+    for row in stated:
+        counts = [pairs[row, column] for column in columns]
+        rows.append([row, *(f"{count:,}" for count in counts), f"{pairs[row, row] / sum(counts):.1%}"])
+    right = sum(pairs[row, row] for row in stated)
+    return [*aligned(rows), f"{right:,} of {pairs.total():,} right: {right / pairs.total():.1%}"]
+
+
+def split(evaluation: Evaluation, groups: Mapping[str, str]) -> dict[str, Floats]:
+    """Each group's rows of the errors."""
+    of_rows = np.array([groups.get(scan_id, "(no group)") for scan_id in evaluation.ids])
+    return {group: evaluation.errors[of_rows == group] for group in np.unique(of_rows).tolist()}
+
+
+def report(evaluation: Evaluation) -> Iterator[str]:
+    """All that `fastlm evaluate` prints."""
+    errors = evaluation.errors
+    yield from error_table("landmark", [*zip(evaluation.names, errors.T, strict=True), ("all", errors)])
+    known = errors[np.isfinite(errors)]
+    yield ""
+    yield "Within " + ", ".join(f"{limit} mm: {(known <= limit).mean():.1%}" for limit in WITHIN)
+    yield f"Scans compared: {len(evaluation.ids):,}. Scans with labels that failed, and are not counted: {len(evaluation.failed):,}."
+    for title, groups in evaluation.groups.items():
+        yield ""
+        yield from error_table(title, split(evaluation, groups).items())
+        truth = {scan_id: as_class(group) for scan_id, group in groups.items() if scan_id in evaluation.classes}
+        # A column of expressions has no matrix.
+        if truth and (
+            "occlu" in title
+            or len(set(truth.values()) & set(evaluation.classes.values())) * 2 >= len(set(truth.values()))
+        ):
+            yield ""
+            yield from confusion_table(truth, evaluation.classes)
+
+
+def write_errors(evaluation: Evaluation, path: PathLike) -> None:
+    """A row for each label."""
+    rows = (
+        [scan_id, name, float(error), *(groups.get(scan_id) for groups in evaluation.groups.values())]
+        for scan_id, errors in zip(evaluation.ids, evaluation.errors, strict=True)
+        for name, error in zip(evaluation.names, errors, strict=True)
+        if np.isfinite(error)
+    )
+    write_csv(path, ["scan", "landmark", "error_mm", *evaluation.groups], rows)
