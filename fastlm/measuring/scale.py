@@ -20,10 +20,12 @@ def settled_scale(result: Result, stated: float | None) -> Scale:
     own = result.mm_per_unit
     if result.scale_source == "stated":
         return Scale(own)
+    if stated is not None and CREDIBLE[0] <= stated / own <= CREDIBLE[1]:
+        return Scale(stated)
+    if result.scale_source == "guessed" and own == 1:  # in a mixed cohort, the stated unit is that of the others
+        return Scale(own)
     if stated is not None:
-        if CREDIBLE[0] <= stated / own <= CREDIBLE[1]:
-            return Scale(stated)
         return Scale(own, f"--units gives {stated:g} mm per unit, but the face's size suggests {own:.3g}")
     if result.scale_source == "unknown":
         return Scale(own, f"the scale is unknown; {ADVICE}")
-    return Scale(own, "" if own == 1 else f"the scale is only guessed, as {own:g} mm per unit; {ADVICE}")
+    return Scale(own, f"the scale is only guessed, as {own:g} mm per unit; {ADVICE}")
