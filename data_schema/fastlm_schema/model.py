@@ -4,16 +4,18 @@ from fastlm_schema.field import TEXT, Field
 
 FORMAT = "fastlm model"
 VERSION = 1
+LOCATOR_VIEWS = 4
 PATCH = 15  # nodes along a side of the grid round a landmark, 1 mm apart
 
 
-def _network(path: str, count: str | int) -> dict[str, Field]:
+def _network(path: str, count: str | int, outputs: int) -> dict[str, Field]:
     """Perceptrons with two hidden layers of rectifiers, stacked along the first axis."""
-    widths = [f"{path} {layer}" for layer in ("inputs", "first", "second", "outputs")]
+    widths: list[str | int] = [f"{path} inputs", f"{path} first", f"{path} second", outputs]
     fields = {}
-    for layer, name in enumerate(("first", "second", "third")):
-        fields[f"{path}/{name}"] = Field("float16", (count, widths[layer], widths[layer + 1]), "weights")
-        fields[f"{path}/{name}_bias"] = Field("float32", (count, widths[layer + 1]), "biases")
+    for name, before, units in zip(("first", "second", "third"), widths, widths[1:], strict=False):
+        fields[f"{path}/{name}/weights"] = Field("int8", (count, units, before), "in steps of the unit's scale")
+        fields[f"{path}/{name}/scales"] = Field("float32", (count, units), "one step of each unit's weights")
+        fields[f"{path}/{name}/biases"] = Field("float32", (count, units), "added after scaling")
     return fields
 
 
@@ -44,9 +46,9 @@ REQUIRED = {
     "shape/modes": Field("float16", ("modes", "points", 3), "identity: mm per standard deviation"),
     "shape/expressions": Field("float16", ("expressions", "points", 3), "expression: mm per standard deviation"),
     "landmark_set_names": Field(TEXT, ("landmark sets",), "set i is `anchors` under landmark_sets/i; 0 is the default"),
-    "finder/mask": Field("float32", ("mask rows", "mask columns"), "the range map that the pose is registered to"),
-    **_network("finder/scorer", 1),
-    **_network("finder/refiner", 1),
+    "finder/mask": Field("float32", (61, 61), "the range map that the pose is registered to"),
+    **_network("finder/scorer", 1, 1),
+    **_network("finder/refiner", 1, 8),
 }
 
 # Each of these is stored whole or not at all.
@@ -56,8 +58,8 @@ OPTIONAL = {
         **anchors("locator/guides"),
         "locator/pairs": Field("int32", ("experts", 2), "an expert's guide point, and its mirror image"),
         "locator/views": Field("int32", ("experts", 2), "the two range maps that an expert looks at"),
-        **_network("locator/coarse", "experts"),
-        **_network("locator/fine", "experts"),
+        **_network("locator/coarse", "experts", 10),
+        **_network("locator/fine", "experts", 10),
     },
     "sfam": {
         **anchors("sfam/anchors"),
@@ -89,7 +91,7 @@ OPTIONAL = {
     },
     "output/mirror": {"output/mirror": Field("int32", ("output points",), "the row of each vertex's mirror image")},
     "calibration": {
-        "calibration/powers": Field("float32", (2, "signs"), "the power of each sign of trouble: seen, then unseen"),
+        "calibration/powers": Field("float32", (2, 15), "the power of each sign of trouble: seen, then unseen"),
         "calibration/seen": Field("float32", ("points",), "the 90% radius of a seen point, where every sign is 1"),
         "calibration/unseen": Field("float32", ("points",), "the same for an inferred point"),
     },

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from fastlm.errors import ModelError
 from fastlm_kernels.arrays import Bools, Floats, Ints
 
 OFF_TEMPLATE = 1.0  # mm: an output vertex further from the model's own template is never observed
@@ -87,26 +88,44 @@ class Output:
 
 
 @dataclass(frozen=True, eq=False)
+class Layer:
+    """One layer of each network in a stack. A weight is a byte, times its unit's scale."""
+
+    weights: Ints  # (E, outputs, inputs)
+    scales: Floats  # (E, outputs)
+    biases: Floats  # (E, outputs)
+
+    @staticmethod
+    def of(weights: Floats, biases: Floats) -> "Layer":
+        """From weights (E, inputs, outputs)."""
+        scales = np.abs(weights).max(axis=1) / 127 + 1e-20
+        rounded = np.rint(weights / scales[:, None]).swapaxes(1, 2)
+        return Layer(np.ascontiguousarray(rounded, np.int8), scales.astype(np.float32), biases.astype(np.float32))
+
+    def __call__(self, inputs: Floats, floor: float = -np.inf) -> Floats:
+        from fastlm_kernels.dense_layer import dense_layer
+
+        count, units, width = self.weights.shape
+        if (len(inputs), inputs.shape[2]) != (count, width):
+            raise ModelError(
+                f"the model has {count} networks of {width} inputs, not {len(inputs)} of {inputs.shape[2]}"
+            )
+        outputs = np.empty((count, inputs.shape[1], units), np.float32)
+        dense_layer(np.ascontiguousarray(inputs, np.float32), self.weights, self.scales, self.biases, floor, outputs)
+        return outputs
+
+
+@dataclass(frozen=True, eq=False)
 class Network:
-    """A stack of small perceptrons of one shape."""
+    """A stack of small perceptrons of one shape, with two hidden layers of rectifiers."""
 
-    first: Floats  # (E, inputs, hidden)
-    first_bias: Floats
-    second: Floats
-    second_bias: Floats
-    third: Floats
-    third_bias: Floats
-
-    @cached_property
-    def _weights(self) -> list[Floats]:
-        return [layer.astype(np.float32) for layer in (self.first, self.second, self.third)]
+    first: Layer
+    second: Layer
+    third: Layer
 
     def __call__(self, inputs: Floats) -> Floats:
-        """Outputs (E, n, outputs) for float32 inputs (E, n, inputs)."""
-        first, second, third = self._weights
-        hidden = np.maximum(inputs @ first + self.first_bias[:, None], 0)
-        hidden = np.maximum(hidden @ second + self.second_bias[:, None], 0)
-        return hidden @ third + self.third_bias[:, None]
+        """Outputs (E, n, outputs) for inputs (E, n, inputs)."""
+        return self.third(self.second(self.first(inputs, 0.0), 0.0))
 
 
 @dataclass(frozen=True, eq=False)

@@ -132,3 +132,5 @@ def _check_values(arrays: Arrays, sizes: dict[str, int]) -> None:
                 raise SchemaError(f"{name} names a row that does not exist")
     if not np.isfinite(arrays["template/vertices"]).all():
         raise SchemaError("template/vertices is not finite")
+    if "locator/views" in arrays and not np.isin(arrays["locator/views"], range(schema.LOCATOR_VIEWS)).all():
+        raise SchemaError("locator/views names a view that does not exist")

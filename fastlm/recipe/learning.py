@@ -1,10 +1,11 @@
 """Training a stack of small perceptrons."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
-from fastlm.model import Network
+from fastlm.model.parts import Layer, Network
 from fastlm_kernels.adam import adam_step
 from fastlm_kernels.arrays import Floats
 
@@ -64,7 +65,7 @@ class Learner:
 
     def network(self) -> Network:
         """What has been learned, for inputs that are not standardised."""
-        first = (self._weights[0] * self._gain.swapaxes(1, 2)).astype(np.float16)
-        second, third = (weights.astype(np.float16) for weights in self._weights[1:])
-        biases = [self._biases[0] - self._centre @ first.astype(np.float32), *self._biases[1:]]
-        return Network(first, biases[0][:, 0], second, biases[1][:, 0], third, biases[2][:, 0])
+        first = Layer.of(self._weights[0] * self._gain.swapaxes(1, 2), 0 * self._biases[0][:, 0])
+        first = replace(first, biases=(self._biases[0] - first(self._centre))[:, 0])
+        others = (Layer.of(self._weights[layer], self._biases[layer][:, 0]) for layer in (1, 2))
+        return Network(first, *others)

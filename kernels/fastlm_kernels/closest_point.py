@@ -83,6 +83,26 @@ def _on_triangle(offset: Vector, ab: Vector, ac: Vector) -> tuple[Any, Any, Any]
 
 
 @inline
+def _to_triangle(point: Vector, vertices: Floats, triangles: Ints, t: Any) -> tuple[Any, Any, Any]:
+    a = row_of(vertices, np.uint32(triangles[t, 0]))
+    b, c = row_of(vertices, np.uint32(triangles[t, 1])), row_of(vertices, np.uint32(triangles[t, 2]))
+    return _on_triangle(minus(point, a), minus(b, a), minus(c, a))
+
+
+@inline
+def _likeliest(point: Vector, boxes: Floats, members: Ints) -> Any:
+    """The triangle whose box has its middle nearest to the point."""
+    least = np.int64(2**62)
+    for member in members:
+        t = np.uint32(member)
+        x, y = boxes[t, 0] + boxes[t, 3] - point[0] - point[0], boxes[t, 1] + boxes[t, 4] - point[1] - point[1]
+        z = boxes[t, 2] + boxes[t, 5] - point[2] - point[2]
+        # Positive floats sort as their bits do, so one integer holds both the distance and the triangle.
+        least = min(least, np.int64(np.float32(x * x + y * y + z * z).view(np.int32) & 0x7FFFFFFF) << 31 | np.int64(t))
+    return np.uint32(least & 0x7FFFFFFF)
+
+
+@inline
 def _gap(value: Any, low: Any, high: Any) -> Any:
     gap = max(low - value, value - high, ZERO)
     return gap * gap
@@ -113,44 +133,52 @@ def closest_points(
     """
     origin, size, shape, starts, members, boxes = grid
     cell, per_cell = np.float32(size), np.float32(1 / size)
+    hopeful = np.empty(len(triangles) + 1, np.uint32)
     for i in range(len(queries)):
         p = row_of(queries, i)
         best, winner, best_u, best_v = np.float32(reach * reach), -1, ZERO, ZERO
         if found[i] >= 0:
-            a = row_of(vertices, triangles[found[i], 0])
-            b, c = row_of(vertices, triangles[found[i], 1]), row_of(vertices, triangles[found[i], 2])
-            distance, u, v = _on_triangle(minus(p, a), minus(b, a), minus(c, a))
+            distance, u, v = _to_triangle(p, vertices, triangles, np.uint32(found[i]))
             if distance < best:
                 best, winner, best_u, best_v = distance, found[i], u, v
-        # The query's own cell comes first: what it holds usually rules out all the others.
-        home = -1
-        for sweep in range(2 if np.isfinite(dot(p, p)) else 0):
-            radius = np.sqrt(best) if sweep else ZERO
+        # The cells are searched in ever wider boxes, as what the first holds usually rules out all the others.
+        radius, x0, x1, y0, y1, z0, z1 = np.float32(-1), 0, 0, 0, 0, 0, 0
+        while radius * abs(radius) < best and np.isfinite(dot(p, p)):
+            radius = ZERO if radius < 0 else min(np.sqrt(best) * np.float32(1.001), radius + radius + cell)
+            done = x0, x1, y0, y1, z0, z1
             x0, x1 = _span(p[0] - radius, p[0] + radius, origin[0], per_cell, shape[0])
             y0, y1 = _span(p[1] - radius, p[1] + radius, origin[1], per_cell, shape[1])
             z0, z1 = _span(p[2] - radius, p[2] + radius, origin[2], per_cell, shape[2])
+            if (x1 - x0) * (y1 - y0) * (z1 - z0) == (done[1] - done[0]) * (done[3] - done[2]) * (done[5] - done[4]):
+                continue
             for x in range(x0, x1):
                 gap_x = _cell_gap(p[0], origin[0], cell, x, shape[0])
                 for y in range(y0, y1):
                     gap_xy = gap_x + _cell_gap(p[1], origin[1], cell, y, shape[1])
+                    row, old = (
+                        (x * shape[1] + y) * shape[2],
+                        (done[0] <= x) & (x < done[1]) & (done[2] <= y) & (y < done[3]),
+                    )
+                    if (starts[np.uint32(row + z0)] == starts[np.uint32(row + z1)]) | (gap_xy >= best):
+                        continue
                     for z in range(z0, z1):
-                        slot = (x * shape[1] + y) * shape[2] + z
-                        first, last = starts[np.uint32(slot)], starts[np.uint32(slot + 1)]
-                        if first == last or slot == home:
+                        first, last = np.uint32(starts[np.uint32(row + z)]), np.uint32(starts[np.uint32(row + z + 1)])
+                        far = gap_xy + _cell_gap(p[2], origin[2], cell, z, shape[2]) >= best
+                        if (first == last) | far | (old & (done[4] <= z) & (z < done[5])):
                             continue
-                        if not sweep:
-                            home = slot
-                        elif gap_xy + _cell_gap(p[2], origin[2], cell, z, shape[2]) >= best:
-                            continue
-                        for member in range(np.uint32(first), np.uint32(last)):
-                            t = np.uint32(members[member])
-                            box_gap = _gap(p[0], boxes[t, 0], boxes[t, 3]) + _gap(p[1], boxes[t, 1], boxes[t, 4])
-                            if box_gap + _gap(p[2], boxes[t, 2], boxes[t, 5]) >= best:
-                                continue
-                            a = row_of(vertices, np.uint32(triangles[t, 0]))
-                            b = row_of(vertices, np.uint32(triangles[t, 1]))
-                            c = row_of(vertices, np.uint32(triangles[t, 2]))
-                            distance, u, v = _on_triangle(minus(p, a), minus(b, a), minus(c, a))
+                        if winner < 0:
+                            t = _likeliest(p, boxes, members[first:last])
+                            distance, u, v = _to_triangle(p, vertices, triangles, t)
+                            if distance < best:
+                                best, winner, best_u, best_v = distance, np.int64(t), u, v
+                        # Listed without a branch, which the processor could not foresee.
+                        count = np.uint32(0)
+                        for member in range(first, last):
+                            t = hopeful[count] = np.uint32(members[member])
+                            gap = _gap(p[0], boxes[t, 0], boxes[t, 3]) + _gap(p[1], boxes[t, 1], boxes[t, 4])
+                            count += np.uint32((gap + _gap(p[2], boxes[t, 2], boxes[t, 5]) < best) & (t != winner))
+                        for t in hopeful[:count]:
+                            distance, u, v = _to_triangle(p, vertices, triangles, t)
                             if distance < best:
                                 best, winner, best_u, best_v = distance, np.int64(t), u, v
         found[i] = winner

@@ -1,14 +1,26 @@
 """A surface as a range map."""
 
-import math
+from typing import Any
 
 import numpy as np
 
 from fastlm_kernels.arrays import Floats, Ints
-from fastlm_kernels.jit import kernel
+from fastlm_kernels.jit import inline, kernel
 
 # Barycentric slack, so that rounding opens no crack along an edge that two triangles share.
 SLACK = np.float32(1e-4)
+ZERO, ONE = np.float32(0), np.float32(1)
+EMPTY, CLIFF = np.float32(-1e15), np.float32(1e30)
+
+
+@inline
+def _bounds(seen: Floats, triangles: Ints, t: Any, depth: Floats) -> tuple[Any, Any, Any, Any]:
+    """The first and last column, then row, of the pixels in a triangle's bounding box."""
+    a, b, c = np.uint32(triangles[t, 0]), np.uint32(triangles[t, 1]), np.uint32(triangles[t, 2])
+    ax, ay, bx, by, cx, cy = seen[a, 0], seen[a, 1], seen[b, 0], seen[b, 1], seen[c, 0], seen[c, 1]
+    left, right = max(min(ax, bx, cx), ZERO), min(max(ax, bx, cx), np.float32(depth.shape[1] - 1))
+    low, high = max(min(ay, by, cy), ZERO), min(max(ay, by, cy), np.float32(depth.shape[0] - 1))
+    return np.ceil(left), np.floor(right), np.ceil(low), np.floor(high)
 
 
 @kernel
@@ -19,33 +31,45 @@ def rasterise(vertices: Floats, triangles: Ints, view: Floats, depth: Floats, ow
     depth (H, W) float32 is NaN where nothing is drawn yet. owner (H, W) takes the triangle's number, unless empty.
     """
     height, width = depth.shape
+    for row in range(height):
+        for column in range(width):
+            depth[row, column] = max(EMPTY, depth[row, column])
     seen = np.empty((len(vertices), 3), np.float32)
     for i in range(len(vertices)):
         for axis in range(3):
-            row = view[axis]
-            seen[i, axis] = row[0] * vertices[i, 0] + row[1] * vertices[i, 1] + row[2] * vertices[i, 2] + row[3]
-    zero, last_column, last_row = np.float32(0), np.float32(width - 1), np.float32(height - 1)
+            line = view[axis]
+            seen[i, axis] = line[0] * vertices[i, 0] + line[1] * vertices[i, 1] + line[2] * vertices[i, 2] + line[3]
+    # Most triangles cover a pixel or none, so what costs is a branch that the processor cannot foresee. Those that
+    # cover none are weeded out without one, and the others are drawn in tiles of 2 by 2, which are seldom two.
+    drawn, count = np.empty(len(triangles) + 1, np.uint32), np.uint32(0)
     for t in range(len(triangles)):
+        left, right, low, high = _bounds(seen, triangles, t, depth)
+        drawn[count] = t
+        count += np.uint32((left <= right) & (low <= high))
+    for t in drawn[:count]:
+        left, right, low, high = _bounds(seen, triangles, t, depth)
         a, b, c = np.uint32(triangles[t, 0]), np.uint32(triangles[t, 1]), np.uint32(triangles[t, 2])
         ax, ay, bx, by, cx, cy = seen[a, 0], seen[a, 1], seen[b, 0], seen[b, 1], seen[c, 0], seen[c, 1]
-        left, right = np.ceil(max(min(ax, bx, cx), zero)), np.floor(min(max(ax, bx, cx), last_column))
-        low, high = np.ceil(max(min(ay, by, cy), zero)), np.floor(min(max(ay, by, cy), last_row))
-        if left > right or low > high:
-            continue
         area = (bx - ax) * (cy - ay) - (cx - ax) * (by - ay)
-        if abs(area) < 1e-9 or not math.isfinite(area):
+        if not 1e-9 < abs(area) < np.inf:
             continue
-        inverse = np.float32(1) / area
+        inverse = ONE / area
         b_x, b_y, c_x, c_y = (cy - ay) * inverse, (ax - cx) * inverse, (ay - by) * inverse, (bx - ax) * inverse
         az, b_z, c_z = seen[a, 2], seen[b, 2] - seen[a, 2], seen[c, 2] - seen[a, 2]
-        for y in range(np.uint32(low), np.uint32(high) + np.uint32(1)):
-            dy = np.float32(y) - ay
-            for x in range(np.uint32(left), np.uint32(right) + np.uint32(1)):
-                dx = np.float32(x) - ax
-                u, v = b_x * dx + b_y * dy, c_x * dx + c_y * dy
-                if min(u, v, np.float32(1) - u - v) >= -SLACK:
-                    z = az + u * b_z + v * c_z
-                    if not z <= depth[y, x]:
-                        depth[y, x] = z
-                        if owner.size:
-                            owner[y, x] = t
+        first, last, top = int(left), int(right), int(high)
+        tile_x, tile_y = first, int(low)
+        while tile_y <= top:
+            for corner in range(4):
+                column, row = np.uint32(min(tile_x + (corner & 1), last)), np.uint32(min(tile_y + (corner >> 1), top))
+                x, y = np.float32(column) - ax, np.float32(row) - ay
+                u, v = b_x * x + b_y * y, c_x * x + c_y * y
+                # Outside the triangle, the second term is far below EMPTY.
+                z = min(az + u * b_z + v * c_z, (min(u, v, ONE - u - v) + SLACK) * CLIFF)
+                if owner.size and z > depth[row, column]:
+                    owner[row, column] = t
+                depth[row, column] = max(depth[row, column], z)
+            ends = int(tile_x + 2 > last)
+            tile_x, tile_y = tile_x + 2 - ends * (tile_x + 2 - first), tile_y + 2 * ends
+    for row in range(height):
+        for column in range(width):
+            depth[row, column] = depth[row, column] if depth[row, column] > EMPTY else np.float32(np.nan)
