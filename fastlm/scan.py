@@ -13,6 +13,8 @@ from fastlm_kernels.arrays import Bytes, Floats, Ints
 if TYPE_CHECKING:
     from fastlm.texture import Texture
 
+FAR = 16  # extents from the origin; a float32 there still resolves a millionth of the extent
+
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
 class Scan:
@@ -52,6 +54,18 @@ class Scan:
         scan.__dict__.update(texture=texture, notes=notes)
         return scan
 
+    def rounded(self) -> "Scan":
+        """The scan as a file in single precision holds it, unless it lies too far out for that.
+
+        Detection makes discrete choices, which the last digits can tip. After this, they agree between formats.
+        """
+        if is_far_out(self.vertices):
+            return self
+        scan = copy(self)
+        with np.errstate(all="ignore"):
+            scan.__dict__.update(vertices=self.vertices.astype(np.float32).astype(np.float64))
+        return scan
+
     def color_at(self, triangles: ArrayLike, weights: ArrayLike) -> Floats:
         """(n, 3) RGB from 0 to 255 at (n,) rows of `triangles` and (n, 3) barycentric weights.
 
@@ -70,6 +84,13 @@ class Scan:
     def __repr__(self) -> str:
         kind = "point cloud" if self.triangles is None else f"{len(self.triangles)} triangles"
         return f"<Scan {self.name!r}: {len(self.vertices)} vertices, {kind}>"
+
+
+def is_far_out(points: Floats) -> bool:
+    """Whether single precision would blur these points, as it does a face in map coordinates."""
+    sample = points[:: len(points) // 200 + 1]
+    sample = sample[np.isfinite(sample).all(axis=1)]
+    return len(sample) > 0 and bool(np.abs(sample).max() / FAR > np.ptp(sample, axis=0).max())
 
 
 def _rows(values: ArrayLike, what: str, name: str, widths: tuple[int, ...] = (3,)) -> np.ndarray:

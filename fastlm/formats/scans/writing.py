@@ -7,11 +7,10 @@ import numpy as np
 from fastlm.atomic import replacing
 from fastlm.errors import ArgumentError
 from fastlm.formats.files import PathLike, suffix_of
-from fastlm.scan import Scan
+from fastlm.scan import Scan, is_far_out
 from fastlm_kernels.arrays import Floats
 
 ROWS_AT_ONCE = 50_000  # bounds the memory that formatting takes
-FAR = 16  # extents from the origin; a float32 there still resolves a millionth of the extent
 
 
 def write_scan(scan: Scan, path: PathLike) -> None:
@@ -58,13 +57,6 @@ def _format_rows(line: bytes, rows: np.ndarray) -> Iterator[bytes]:
 
 
 MESH_WRITERS = {"ply": _format_ply, "obj": _format_obj}
-
-
-def is_far_out(points: Floats) -> bool:
-    """Whether single precision would blur these points, as it does a face in map coordinates."""
-    sample = points[:: len(points) // 1000 + 1]
-    sample = sample[np.isfinite(sample).all(axis=1)]
-    return len(sample) > 0 and bool(np.abs(sample).max() > FAR * np.ptp(sample, axis=0).max())
 
 
 def number_format(points: Floats) -> str:

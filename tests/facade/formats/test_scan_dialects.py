@@ -101,6 +101,12 @@ def test_xyz_cut(tmp_path, text, cause):
         read(tmp_path, "a.xyz", text)
 
 
+def test_rounding_makes_precisions_agree_but_spares_map_coordinates():
+    single = Scan(SHEET.vertices.astype(np.float32))
+    assert np.array_equal(Scan(SHEET.vertices).rounded().vertices, single.vertices)
+    assert np.array_equal(Scan(SHEET.vertices + 5e6).rounded().vertices, SHEET.vertices + 5e6)
+
+
 def test_odd_stl_files(tmp_path):
     for name in ("binary.stl", "text.stl"):
         files.BARE[name](SHEET, tmp_path / name)
