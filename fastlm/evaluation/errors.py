@@ -56,7 +56,7 @@ def evaluate(results: Results, labels: PathLike | Iterable[PathLike], groups: Pa
         if scan_id not in read.found:
             continue
         given, placed = read.found[scan_id], results.automatic(scan_id)
-        truth = np.array([given[name] if name in given else [np.nan] * 3 for name in placed.names])
+        truth = points_in_order(given, placed.names)
         errors = np.linalg.norm(placed.points - truth, axis=1) * result.mm_per_unit
         if np.isnan(errors).all():
             problems.append(f"{read.files[scan_id]}: it places none of the results' landmarks on {scan_id}")
@@ -91,6 +91,12 @@ def evaluate(results: Results, labels: PathLike | Iterable[PathLike], groups: Pa
         tuple(notes),
         (*read.files.values(), *read.unmatched),
     )
+
+
+def points_in_order(labels: Landmarks, names: Iterable[str]) -> Floats:
+    """(L, 3), with NaN for a name that the labels lack."""
+    points = dict(labels.items())
+    return np.array([points.get(name, [np.nan] * 3) for name in names])
 
 
 def _misplaced(labels: Landmarks, path: str | None, mm_per_unit: float) -> str | None:

@@ -11,12 +11,13 @@ from fastlm.formats.landmarks.tables import SEPARATORS
 from fastlm.formats.landmarks.text import Row, csv_rows
 from fastlm.formats.limits import MAX_LANDMARK_BYTES
 from fastlm.formats.table import unguard
+from fastlm.model.features import UNOCCLUDED
 
 SAMPLED_ROWS = 2000  # enough to tell which column names the scans
 SCAN_TITLES = {"scan", "id", "file", "filename", "file name", "scan id", "scan_id", "name", "path"}
 UNSTATED = {"", "na", "n/a", "#n/a", "nan", "?"}
 CLASS_SPELLINGS = {
-    **dict.fromkeys(("none", "no", "bare", "clear", "not occluded", "non-occluded"), "unoccluded"),
+    **dict.fromkeys(("none", "no", "bare", "clear", "not occluded", "non-occluded"), UNOCCLUDED),
     **dict.fromkeys(("glass", "eyeglasses", "spectacles"), "glasses"),
     "eyes": "eye",
 }

@@ -9,6 +9,7 @@ from fastlm.evaluation.errors import Evaluation
 from fastlm.evaluation.groups import as_class
 from fastlm.formats import write_csv
 from fastlm.formats.files import PathLike
+from fastlm.model.features import UNOCCLUDED
 from fastlm_kernels.arrays import Floats
 
 WITHIN = (1, 2, 3, 5, 10, 20)  # mm. The papers quote the last two.
@@ -60,16 +61,15 @@ def report(evaluation: Evaluation) -> Iterator[str]:
     known = errors[np.isfinite(errors)]
     yield ""
     yield "Within " + ", ".join(f"{limit} mm: {(known <= limit).mean():.1%}" for limit in WITHIN)
-    yield f"Scans compared: {len(evaluation.ids):,}. Scans with labels that failed, and are not counted: {len(evaluation.failed):,}."
+    failed = f"; {len(evaluation.failed):,} more have labels but failed" if evaluation.failed else ""
+    yield f"Scans compared: {len(evaluation.ids):,}{failed}"
     for title, groups in evaluation.groups.items():
         yield ""
         yield from error_table(title, split(evaluation, groups).items())
         truth = {scan_id: as_class(group) for scan_id, group in groups.items() if scan_id in evaluation.classes}
+        stated = set(truth.values())
         # A column of expressions has no matrix.
-        if truth and (
-            "occlu" in title
-            or len(set(truth.values()) & set(evaluation.classes.values())) * 2 >= len(set(truth.values()))
-        ):
+        if truth and ("occlu" in title or 2 * len(stated & {UNOCCLUDED, *evaluation.classes.values()}) >= len(stated)):
             yield ""
             yield from confusion_table(truth, evaluation.classes)
 

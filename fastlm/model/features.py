@@ -8,6 +8,8 @@ import numpy as np
 from fastlm.model.parts import Anchors
 from fastlm_kernels.arrays import Floats, Ints
 
+UNOCCLUDED = "unoccluded"  # the class of a bare face
+
 
 @dataclass(frozen=True, eq=False)
 class Appearance:

@@ -9,9 +9,9 @@ from fastlm.errors import NoFaceError
 from fastlm.finding import find_face
 from fastlm.fitting.fit import fit_face
 from fastlm.model import Anchors, Model
-from fastlm.model.features import Regions
+from fastlm.model.features import UNOCCLUDED, Regions
 from fastlm.recipe.population import Population
-from fastlm.sfam.classifying import UNOCCLUDED, learn_classifier
+from fastlm.sfam.classifying import learn_classifier
 from fastlm.sfam.learning import Example, train_sfam
 from fastlm.sfam.maps import front_maps, range_grids, skin_rows
 from fastlm.sfam.similarity import REGION_RELIEF, learn_regions, pooling_of

@@ -9,7 +9,6 @@ from fastlm.model.features import Classifier, Regions
 from fastlm.sfam.similarity import BINS
 from fastlm_kernels.arrays import Floats, Ints
 
-UNOCCLUDED = "unoccluded"
 NEIGHBOURS = 5
 SCANS_PER_NEIGHBOUR, MOST_NEIGHBOURS = 3, 40  # the fewest that one is the mean of, and the most in a class
 KINDS = 4  # of each class, such as the left eye and the right, that the metric tells apart

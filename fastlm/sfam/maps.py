@@ -5,7 +5,6 @@ from functools import lru_cache
 
 import numpy as np
 from pykdtree.kdtree import KDTree
-from scipy.ndimage import gaussian_filter
 
 from fastlm.finding import Face
 from fastlm.model import Template
@@ -23,7 +22,7 @@ RELIEF = 14.0  # mm: beyond this from a landmark's depth lie the neck, the backg
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # ITU-R BT.601
 SKIN_SPACING, LEAST_FACING = 7.0, 0.45  # mm, and the cosine with the line of sight
 WHITE = 255.0
-SMOOTHING = 0.6  # pixels: a camera's texture is finer than the map, and would alias
+SMOOTHING = 0.17  # each neighbour's weight: a camera's texture is finer than the map, and would alias
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +60,9 @@ def _intensity(face: Face, scan: Scan) -> Floats | None:
         return None
     intensity = np.full(FRONT.shape, np.median(values[known]), np.float32)
     intensity[rows[known], columns[known]] = values[known]
-    return gaussian_filter(intensity, SMOOTHING)
+    for lines in (intensity, intensity.T):
+        lines[1:-1] += SMOOTHING * np.diff(lines, 2, axis=0)
+    return intensity
 
 
 def depth_at(depth: Floats, points: Floats) -> Floats:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.optimize import minimize
 
 from fastlm.sfam.appearance import LIMIT
 from fastlm_kernels.arrays import Floats
@@ -52,8 +53,6 @@ class Objective:
 
     def maximise(self, start: Floats) -> Floats:
         """The better of the maxima that gradient ascent reaches from `start` and from `approach`."""
-        from scipy.optimize import minimize  # takes 0.2 s, which only this method should pay
-
         ascents = [
             minimize(self._descent, one, jac=True, method="L-BFGS-B", tol=1e-7) for one in (self.approach(start), start)
         ]

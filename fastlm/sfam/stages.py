@@ -10,7 +10,6 @@ from fastlm.model import Model
 from fastlm.model.features import Regions
 from fastlm.scan import Scan
 from fastlm.sfam.classifying import classify
-from fastlm.sfam.fitting import correlated
 from fastlm.sfam.maps import front_maps
 from fastlm.sfam.resting import USUAL_COVER, rest_on_surface
 from fastlm.sfam.similarity import covers, histograms, nearness
@@ -25,6 +24,8 @@ INFERRED = 0.15  # the precision of a landmark that was not seen, as a share of 
 
 def sfam_guides(face: Face, model: Model, scan: Scan | None = None) -> Guides:
     """Algorithm 1, for a model that has an SFAM. The scan is needed only for its colours."""
+    from fastlm.sfam.fitting import correlated  # loads scipy.optimize, which the default method should not wait for
+
     sfam, classifier = model.sfam, model.classifier
     assert sfam is not None
     maps = front_maps(face, scan if sfam.texture else None)

@@ -12,10 +12,12 @@ import numpy as np
 from fastlm.batch.labels import ScanIndex, read_labels
 from fastlm.batch.listing import list_scans
 from fastlm.errors import ArgumentError, LandmarkError
+from fastlm.evaluation.errors import points_in_order
 from fastlm.evaluation.groups import as_class, read_groups
 from fastlm.formats import match_names, read_landmarks
 from fastlm.landmarks import Landmarks, unknown_name
-from fastlm.sfam.classifying import SCANS_PER_NEIGHBOUR, UNOCCLUDED
+from fastlm.model.features import UNOCCLUDED
+from fastlm.sfam.classifying import SCANS_PER_NEIGHBOUR
 from fastlm_kernels.arrays import Floats
 
 MOST_LANDMARKS = 1000  # ten times the largest protocol in use; more points than this are a template
@@ -178,7 +180,7 @@ def _settled(
             )
         if absent:
             problems.append(f"{sources[scan_id]}: it lacks {few(absent)}; the rest is used")
-        row = np.array([one[name] if name in one else [np.nan] * 3 for name in names])
+        row = points_in_order(one, names)
         if np.isfinite(row).any():
             points[scan_id] = row
         elif not absent:

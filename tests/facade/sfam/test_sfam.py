@@ -1,0 +1,154 @@
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+from scipy.optimize import minimize
+
+import fastlm
+from fastlm.finding import find_face
+from fastlm.sfam import sfam_guides
+from fastlm.sfam.appearance import components, instance, learn_appearance
+from fastlm.sfam.classifying import SCANS_PER_NEIGHBOUR, classify, learn_classifier
+from fastlm.sfam.fitting import geometry_meshes, objective
+from fastlm.sfam.maps import FRONT, front_maps
+from fastlm.sfam.resting import rest_on_surface
+from fastlm.simulation import simulate
+from fastlm.simulation.colour import paint
+from fastlm.simulation.sitting import COVERED
+from fastlm.surface.pose import move
+from fastlm.surface.range_map import sample
+from fastlm.texture import Texture, UvMap
+
+
+@cache
+def made(seed, occlusion=None):
+    one = simulate(fastlm.load_model(), seed, resolution=1.8, occlusion=occlusion)
+    return paint(one, np.random.default_rng(seed))
+
+
+@cache
+def face(seed, occlusion=None):
+    return find_face(made(seed, occlusion).scan, fastlm.load_model().finder)
+
+
+def with_colors(scan, colors):
+    return fastlm.Scan(scan.vertices, scan.triangles, colors)
+
+
+def test_components_keep_95_percent_of_the_variance():
+    directions = np.linalg.qr(np.random.default_rng(0).normal(size=(40, 4)))[0].T
+    rows = np.sqrt([[70], [20], [6], [4]]) * directions
+    for same in (rows, np.vstack([rows, np.zeros((50, 40))])):
+        modes, deviations = components(same, 10)
+        np.testing.assert_allclose(deviations**2, [70, 20, 6], rtol=1e-5)
+        np.testing.assert_allclose(np.abs(modes @ directions[:3].T), np.eye(3), atol=1e-5)
+
+
+def test_an_instance_follows_a_face_up_to_three_sigma():
+    rng = np.random.default_rng(0)
+    mode, amounts = rng.normal(size=(2, 15, 15)).astype(np.float32), np.float32([-1, 0, 1])
+    model = learn_appearance(amounts[:, None, None, None] * mode, np.ones((3, 2)))
+    for amount, expected in ((2, 2), (-10, -3)):
+        np.testing.assert_allclose(instance(model, amount * mode, np.ones(2)), expected * mode, atol=0.06)
+
+
+def test_the_fit_reaches_what_nelder_mead_does():
+    sfam = fastlm.load_model().sfam
+    for seed in range(2):
+        maps = front_maps(face(seed))
+        rest = rest_on_surface(sfam, maps.depth)
+        centres, meshes = geometry_meshes(sfam, maps, rest)
+        function, start = objective(rest, sfam.balance[1] * meshes, centres), np.zeros(len(rest.modes))
+        simplex = np.vstack([start, np.eye(len(start))])
+        theirs = minimize(
+            lambda b, f=function: -f(b),
+            start,
+            method="Nelder-Mead",
+            options={"initial_simplex": simplex, "maxiter": 2000},
+        )
+        assert function(function.maximise(start)) >= -theirs.fun > function(start)
+
+
+def test_sfam_places_the_landmarks():
+    for one in map(made, range(3)):
+        result = fastlm.detect(one.scan, method="sfam")
+        assert np.linalg.norm(result.landmarks.points - one.landmarks.points, axis=1).mean() < 2
+
+
+def test_a_useless_texture_changes_nothing_and_a_good_one_is_used():
+    scan, model = made(0).scan, fastlm.load_model()
+    plain = sfam_guides(face(0), model).points
+    for colors in (None, 0 * scan.colors, np.random.default_rng(0).permutation(scan.colors)):
+        np.testing.assert_array_equal(sfam_guides(face(0), model, with_colors(scan, colors)).points, plain)
+    assert not np.allclose(sfam_guides(face(0), model, scan).points, plain, atol=0.05)
+
+
+def test_intensity_comes_from_a_uv_map_vertex_colours_or_a_cloud():
+    scan, found = made(0).scan, face(0)
+    heights = np.clip((move(found.pose, scan.vertices)[:, 1] + 128) / 256, 0, 1)
+    grey = np.rint(255 * heights)[:, None].repeat(3, axis=1).astype(np.uint8)
+    image = np.arange(255, -1, -1, dtype=np.uint8)[:, None, None].repeat(3, axis=2)
+    uv_map = UvMap(np.column_stack([0 * heights, heights]), scan.triangles, np.zeros(len(scan.triangles), int))
+    points = move(found.pose, [made(0).landmarks[name] for name in ("g", "rh", "chk_l", "pg")] + np.zeros(3))
+    for coloured in (
+        fastlm.Scan(scan.vertices, scan.triangles, texture=Texture([image], uv_map)),
+        with_colors(scan, grey),
+        fastlm.Scan(scan.vertices, None, grey),
+    ):
+        values = sample(front_maps(found, coloured).intensity, FRONT, points)[0]
+        np.testing.assert_allclose(values, points[:, 1] + 127.5, atol=1.5)
+
+
+def test_the_default_method_decodes_no_texture():
+    scan = made(0).scan
+    texture = Texture([b""], lambda: pytest.fail("the texture was read"))
+    assert fastlm.detect(fastlm.Scan(scan.vertices, scan.triangles, texture=texture)).occlusion_class == "unoccluded"
+
+
+@pytest.mark.parametrize("method", ["auto", "sfam"])
+@pytest.mark.parametrize(
+    ("kind", "name"), [("hand over eye", "eye"), ("hand over mouth", "mouth"), ("glasses", "glasses")]
+)
+def test_sees_through_an_occluder(kind, name, method):
+    one = made(1, kind)
+    result = fastlm.detect(one.scan, method=method)
+    errors = np.linalg.norm(result.landmarks.points - one.landmarks.points, axis=1)
+    assert result.occlusion_class == name
+    assert errors.mean() < 3
+    if kind != "glasses":
+        covered = one.visibility == COVERED
+        assert errors[covered].mean() < 5
+        assert np.isin(np.array(one.landmarks.names)[covered], result.occluded).mean() > 0.6
+
+
+def test_a_model_without_a_classifier_gives_no_class():
+    assert fastlm.detect(made(0).scan, model=replace(fastlm.load_model(), classifier=None)).occlusion_class is None
+
+
+def test_no_real_scan_is_occluded(data):
+    for path in sorted((data / "scans").iterdir()):
+        if path.suffix in (".obj", ".ply"):
+            assert fastlm.detect(path).occlusion_class == "unoccluded", path.name
+
+
+def test_a_rare_class_can_win_and_no_neighbour_is_one_person():
+    shipped, rng = fastlm.load_model().classifier, np.random.default_rng(0)
+    centres, labels = rng.normal(size=(2, shipped.neighbours.shape[1])), np.repeat([0, 1], [40, SCANS_PER_NEIGHBOUR])
+    features = centres[labels] + rng.normal(0, 0.3, (len(labels), centres.shape[1]))
+    shares = np.zeros((len(labels), shipped.patterns.shape[1]))
+    classifier = learn_classifier(shipped.regions, features, np.array(["common", "rare"])[labels], shares)
+    assert [classify(classifier, centre) for centre in centres] == [0, 1]
+    assert np.abs(classifier.neighbours[:, None] - features).mean(axis=2).min() > 0.1
+
+
+def test_paint_spans_the_skin_tones_and_darkens_the_pupils():
+    one = made(2)
+    cheek, pupil = one.landmarks["chk_l"], (one.landmarks["ps_l"] + one.landmarks["pi_l"]) / 2
+
+    def darkest(painted, point):
+        return painted.scan.colors[np.linalg.norm(one.scan.vertices - point, axis=1) < 5].mean(axis=1).min()
+
+    light, dark = (paint(one, np.random.default_rng(0), tone=tone) for tone in (0, 1))
+    assert darkest(light, cheek) > 3 * darkest(dark, cheek)
+    assert darkest(light, pupil) < darkest(light, cheek) / 2

@@ -1,0 +1,173 @@
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+import fastlm
+from fastlm.cli import main
+from fastlm.model.anchoring import anchor
+from fastlm.model.storage import flatten
+from fastlm.simulation import simulate
+from fastlm.training import TrainingWarning, gather, train
+from fastlm.training.shrinking import shrunk
+
+SHIPPED = ("n", "prn", "sn", "sto", "ex_l", "ex_r", "ch_l", "ch_r", "chk_l")
+NAMES = ("Nasion", "prn", "sn", "sto", "ex_l", "ex_r", "ch_l", "ch_r", "mole")
+SHIFTS = {"Nasion": [0, 2, 0], "prn": [2, 0, 0], "ex_l": [2, 0, -1], "ex_r": [-2, 0, -1], "mole": [-3, -9, 0]}
+
+
+@cache
+def made(seed, occlusion=None):
+    return simulate(fastlm.load_model(), seed, resolution=2.2, occlusion=occlusion)
+
+
+def truth(one):
+    """A lab's protocol: some landmarks moved along the skin, one of its own, and the stomion 2 mm in front."""
+    model = fastlm.load_model()
+    usual = dict(zip(model.anchors().names, model.anchors().on(model.template.vertices), strict=True))
+    points = [usual[old] + SHIFTS.get(new, 0) for old, new in zip(SHIPPED, NAMES, strict=True)]
+    points = anchor(fastlm.Landmarks(NAMES, points), model.template, 6).on(one.dense)
+    points[NAMES.index("sto")] = one.landmarks["sto"] + 2 * one.pose[2, :3] / np.linalg.norm(one.pose[2, :3])
+    return points
+
+
+def labels(seed, change=lambda points: points):
+    noise = np.random.default_rng(seed).normal(0, 0.4, (len(NAMES), 3))
+    return fastlm.Landmarks(NAMES, change(truth(made(seed)) + noise))
+
+
+def errors(model, method="auto", names=NAMES):
+    results = [(fastlm.detect(one.scan, model=model, method=method), one) for one in map(made, range(100, 104))]
+    return np.mean(
+        [np.linalg.norm([r.landmarks[name] for name in names] - truth(one), axis=1) for r, one in results], axis=0
+    )
+
+
+def trained(scans, marks, occlusions=None, **options):
+    return train(gather(scans, marks, occlusions), jobs=1, validate=False, **options)
+
+
+@pytest.fixture(scope="module")
+def model():
+    return fastlm.train_model([made(seed).scan for seed in range(10)], [labels(seed) for seed in range(10)], jobs=1)
+
+
+def test_ten_scans_teach_a_protocol(model):
+    assert model.anchors().names == NAMES
+    moved = [NAMES.index(name) for name in (*SHIFTS, "sto")]
+    before, after = errors(None, names=SHIPPED), errors(model)
+    assert before[moved].min() > 1.5
+    assert (after[moved] < 0.7 * before[moved]).all()
+    assert after.mean() < 1.2
+    assert errors(model, "sfam").mean() < 1.8
+
+
+def test_the_model_saves_keeps_its_other_sets_and_names_nobody(model, tmp_path):
+    model.save(tmp_path / "model.h5")
+    assert fastlm.load_model(tmp_path / "model.h5").digest == model.digest
+    assert list(model.landmark_sets) == ["trained", "farkas", "ibug68"]
+    texts = [str(array) for array in flatten(model).values() if array.dtype == object]
+    assert not any("scan" in text for text in texts)
+
+
+def test_a_model_says_which_methods_it_has(model):
+    with pytest.raises(fastlm.ArgumentError, match="no method 'sfam'; it has auto, dense"):
+        fastlm.detect(made(0).scan, model=replace(model, sfam=None), method="sfam")
+
+
+def test_without_a_locator_auto_is_sfam(model):
+    plain = replace(model, locator=None, calibration=None)
+    auto, sfam = (fastlm.detect(made(100).scan, model=plain, method=method) for method in ("auto", "sfam"))
+    assert auto.landmarks == sfam.landmarks
+
+
+def test_one_landmark_on_one_scan_is_enough():
+    one = made(0)
+    model = fastlm.train_model(one.scan, fastlm.Landmarks(["tip"], [one.landmarks["prn"]]))
+    result = fastlm.detect(made(1).scan, model=model, method="sfam")
+    assert np.linalg.norm(result.landmarks["tip"] - made(1).landmarks["prn"]) < 3
+
+
+def test_the_command_reports_each_bad_file_and_learns_from_the_rest(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    given = {seed: labels(seed) for seed in range(10)}
+    given[1] = labels(1, lambda points: points[[0, 1, 2, 3, 5, 4, 6, 7, 8]])
+    given[2] = labels(2, lambda points: points / 10)
+    given[3] = labels(3, lambda points: points * [-1, -1, 1])
+    given[4] = fastlm.Landmarks(
+        [name.replace("mole", "moel").replace("prn", "Pronasale") for name in NAMES], given[4].points
+    )
+    given[5] = labels(5, lambda points: np.vstack([[np.nan] * 3, points[1:]]))
+    given[6] = labels(6, lambda points: np.vstack([points[:-1], made(6).landmarks["pg"]]))
+    given[12] = given.pop(9)
+    for seed in range(10):
+        fastlm.write_scan(made(seed).scan, f"scans/p{seed}.ply")
+    for seed, marks in given.items():
+        fastlm.write_landmarks(marks, f"labels/p{seed}.csv")
+    call = ["train", "scans", "--labels", "labels", "-j", "1", "-o"]
+    assert CliRunner().invoke(main, [*call, "labels/p0.csv"]).exit_code == 2
+    done = CliRunner().invoke(main, [*call, "model.h5"], catch_exceptions=False)
+    assert done.exit_code == 1
+    expected = {
+        "p1.csv": "ex_l and ex_r look swapped",
+        "p2.csv": "multiplied by 10",
+        "p3.csv": "RAS and LPS",
+        "p4.csv": "near matches: mole",
+        "p6.csv": "mole is",
+        "p12.csv": "no scan is named",
+        "p9.ply": "it has no labels",
+    }
+    lines = done.stderr.splitlines()
+    for file, words in expected.items():
+        assert any(file in line and words in line for line in lines), file
+    assert not any(f"p{seed}." in done.stderr for seed in (0, 5, 7, 8))
+    table = {row[0]: row[1:] for row in map(str.split, done.stdout.splitlines()) if row}
+    assert [table[name][0] for name in ("Nasion", "prn", "ex_l", "mole")] == ["6", "7", "6", "5"]
+    assert 0.6 < float(table["all"][1]) < 1.6 and 0.6 < float(table["all"][4]) < 2.2
+    assert errors("model.h5").mean() < 1.3
+
+
+def test_points_out_sides_that_are_swapped_on_every_scan():
+    marks = [labels(seed, lambda points: points[[0, 1, 2, 3, 4, 5, 7, 6, 8]]) for seed in range(3)]
+    with pytest.warns(TrainingWarning, match="ch_l, ch_r: left and right look swapped on every scan"):
+        fastlm.train_model([made(seed).scan for seed in range(3)], marks, jobs=1)
+
+
+def test_learns_the_users_own_occlusion_classes(tmp_path):
+    kinds = {"scarf": "Scarf", "glasses": "glasses"}
+    scans = {f"{kind} {seed}": made(seed, kind).scan for kind in kinds for seed in range(4)}
+    (tmp_path / "classes.csv").write_text("".join(f"{name},{kinds[name.split()[0]]}\n" for name in scans))
+    scans |= {str(seed): made(seed).scan for seed in range(4)}
+    model = trained(scans, {str(seed): labels(seed) for seed in range(4)}, tmp_path / "classes.csv").model
+    assert model.classifier.classes == ("glasses", "scarf", "unoccluded")
+    found = [fastlm.detect(made(100, kind).scan, model=model).occlusion_class for kind in ("scarf", None)]
+    assert found == ["scarf", "unoccluded"]
+
+
+@pytest.mark.parametrize(
+    ("count", "options", "cause"),
+    [
+        (3, {}, "2 scans, but 3 landmarks"),
+        (2, {"occlusions": ["eye", "none"]}, "each of 3 or more scans"),
+        (2, {"units": "furlongs"}, "units must be"),
+    ],
+)
+def test_refuses_a_call_that_cannot_be_right(count, options, cause):
+    with pytest.raises(fastlm.FastlmError, match=cause):
+        trained([made(0).scan, made(1).scan], [labels(seed) for seed in range(count)], **options)
+
+
+def test_says_why_when_nothing_can_be_used():
+    with pytest.raises(fastlm.LandmarkError, match=r"scan 1: .*divided by 1000"):
+        trained([made(0).scan], [labels(0, lambda points: 1000 * points)])
+
+
+def test_shrinking_drops_noise_and_keeps_what_is_real():
+    noise, unpaired = np.random.default_rng(0).normal(0, 0.4, (30, 3)), np.zeros((30, 30), bool)
+    variances, real = np.full(30, 0.16), np.zeros((30, 3))
+    real[0] = [0, 4, 0]
+    assert np.abs(shrunk(noise + real, variances, unpaired) - real)[1:].max() < 0.2
+    assert shrunk(noise + real, variances, unpaired)[0, 1] > 3.5
+    assert np.abs(shrunk(noise + np.array([0, 2, 0]), variances, unpaired) - [0, 2, 0]).max() < 0.4
