@@ -19,8 +19,8 @@ from fastlm.store.records import Correction, Source, landmarks_from_text, landma
 if TYPE_CHECKING:
     from fastlm.model import Model
 
-# mm. A hidden or cropped landmark lies off the scan by a few centimetres; one from another frame, by far more.
-FARTHEST_CORRECTION = 60.0
+ASTRAY_MM = 8.0  # clicked points lie on the surface, so within an edge's length of a vertex
+CHECKED_CORRECTIONS = 15  # enough for a median, and quick on a million vertices
 CRASHED = "it crashed the process that worked on it"
 
 
@@ -161,13 +161,16 @@ def _detect(setup: Setup, job: Job, scan: Scan, source: Source) -> Outcome:
 
 
 def _check_near(pinned: Landmarks, scan: Scan, mm_per_unit: float) -> None:
-    for name, point in pinned.items():
-        distance = np.sqrt(np.nanmin(np.square(scan.vertices - point).sum(axis=1))) * mm_per_unit
-        if distance > FARTHEST_CORRECTION:
-            raise LandmarkError(
-                f"{scan.name}: the corrected {name} lies {distance:,.0f} mm from the scan; "
-                "are the landmarks those of another scan, frame or unit?"
-            )
+    """Refuse the landmarks of another scan, frame or unit. One or two points may be hidden ones, and rightly astray."""
+    if len(pinned) < 3:
+        return
+    points = pinned.points[:: -(-len(pinned) // CHECKED_CORRECTIONS)]
+    squares = [np.nanmin(np.square(scan.vertices - point).sum(axis=1)) for point in points]
+    if (distance := np.sqrt(np.median(squares)) * mm_per_unit) > ASTRAY_MM:
+        raise LandmarkError(
+            f"{scan.name}: the corrected landmarks lie about {distance:,.0f} mm from the scan; "
+            "are they those of another scan, frame or unit?"
+        )
 
 
 def _sent(result: Result, *reasons: str) -> Result:

@@ -11,6 +11,7 @@ from fastlm.errors import ArgumentError, LandmarkError
 from fastlm.formats import LANDMARK_SUFFIXES, SCAN_SUFFIXES, read_specimens
 from fastlm.formats.files import suffix_of
 from fastlm.landmarks import Landmarks
+from fastlm.outputs import path_for
 
 Parts = tuple[str, ...]
 
@@ -66,7 +67,8 @@ class ScanIndex:
         self._whole: dict[Parts, list[str]] = defaultdict(list)
         self._ends: dict[Parts, list[str]] = defaultdict(list)
         for scan_id in sorted(self._ids):
-            for parts in {_parts(scan_id), _parts(_stem(scan_id, SCAN_SUFFIXES))}:
+            exported = path_for("", scan_id, "").as_posix()
+            for parts in {_parts(name) for name in (scan_id, exported, _stem(scan_id, SCAN_SUFFIXES))}:
                 self._whole[parts].append(scan_id)
                 for start in range(1, len(parts)):
                     self._ends[parts[start:]].append(scan_id)

@@ -15,6 +15,7 @@ from fastlm.batch.listing import PathLike
 from fastlm.batch.parallel import Crash, Workers, jobs_for
 from fastlm.errors import FastlmError, ScanError
 from fastlm.formats import read_scan
+from fastlm.outputs import path_for
 from fastlm.result import Result
 from fastlm.store import Results, open_results
 
@@ -39,7 +40,7 @@ def draw_pictures(
         for scan_id in ids:
             if CRASHED in failures.get(scan_id, "") or not stored.source(scan_id).sha256:
                 continue
-            target, mark = Path(folder).absolute() / f"{scan_id}.png", _mark(stored, scan_id)
+            target, mark = path_for(Path(folder).absolute(), scan_id, ".png"), _mark(stored, scan_id)
             found = _read_mark(target)
             if found is None and target.exists():  # it may be the scan's texture
                 faults.append(f"{target}: it is not a picture that fastlm drew, so it is left as it is")

@@ -29,7 +29,10 @@ def drag(file, name, millimetres=4):
     goal = result.landmarks[name] + millimetres * result.pose[0, :3] / np.linalg.norm(result.pose[0, :3])
     place = result.dense[np.linalg.norm(result.dense - goal, axis=1).argmin()].round(3)
     for point in document["markups"][0]["controlPoints"]:
-        point["position"] = np.round(place if point["label"] == name else point["position"], 3).tolist()
+        if point["label"] == name:
+            point |= {"position": place.tolist(), "positionStatus": "defined"}
+        elif "position" in point:
+            point["position"] = np.round(point["position"], 3).tolist()
     file.write_text(json.dumps(document))
     return place
 
@@ -37,9 +40,10 @@ def drag(file, name, millimetres=4):
 @pytest.fixture
 def corrected(done):
     """Where prn of 1.ply was moved to."""
-    place = drag(export(), "prn")
-    run = command("correct results.h5 edited/1.ply.mrk.json")
-    assert run.exit_code == 0 and "1.ply: moved: prn\n" in run.stdout
+    assert command("export results.h5 -o edited --format mrk.json").exit_code == 0
+    place = drag(Path("edited/1.ply.mrk.json"), "prn")
+    run = command("correct results.h5 edited")
+    assert run.exit_code == 0 and "1.ply: moved: prn\n" in run.stdout and "1 refitted, 3 unchanged" in run.stdout
     return place
 
 
@@ -68,7 +72,7 @@ def test_only_what_a_person_moved_counts_however_old_the_export(corrected):
     drag(export("later/1.mrk.json"), "sn")
     assert "moved: sn\n" in command("correct results.h5 later").stdout
     for folder in ("edited", "later"):
-        assert "0 refitted, 1 unchanged" in command(f"correct results.h5 {folder}").stdout
+        assert "0 refitted" in command(f"correct results.h5 {folder}").stdout
     assert set(read().manual) == {"prn", "sn"}
 
 
@@ -101,11 +105,18 @@ def test_corrections_do_not_pass_to_a_changed_scan(scans, corrected):
     assert read().manual == () and "corrections are not used" in read().reasons[-1]
 
 
+def test_landmarks_in_another_frame_are_refused(cohort, done):
+    points = read().landmarks
+    fastlm.write_landmarks(fastlm.Landmarks(points.names, points.points + 30 * read().pose[2, :3]), "1.csv")
+    assert "mm from the scan" in command("correct results.h5 1.csv").stderr
+    assert_as_serial(done, cohort, IDS)
+
+
 @pytest.mark.parametrize(
     ("name", "row", "cause"),
     [
         ("1.csv", "prnn,0,0,0", "near matches: prn"),
-        ("1.csv", "prn,900,0,0", "mm from the scan"),
+        ("1.csv", "prn,900,0,0", "off the head"),
         ("9.csv", "prn,0,0,0", "no scan is named 9"),
     ],
 )

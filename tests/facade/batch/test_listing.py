@@ -4,7 +4,7 @@ from fastlm import ArgumentError, LandmarkError
 from fastlm.batch.labels import read_labels
 from fastlm.batch.listing import list_scans
 
-SCANS = dict.fromkeys(["a/face.obj", "b/face.obj", "b/Ann.v2.PLY", "bob.obj", "bob.ply"])
+SCANS = dict.fromkeys(["a/face.obj", "b/face.obj", "b/Ann.v2.PLY", "bob.obj", "bob.ply", "10:30.obj"])
 
 
 def make(folder, *names, text=""):
@@ -38,6 +38,7 @@ def test_nothing_to_list(tmp_path):
         ("a/face.obj.csv", "a/face.obj"),
         ("b/face.csv", "b/face.obj"),
         ("ann.v2.CSV", "b/Ann.v2.PLY"),
+        ("10%3A30.obj.csv", "10:30.obj"),
         ("rater 1/bob.ply.csv", "bob.ply"),
     ],
 )

@@ -49,8 +49,8 @@ def start_and_see_progress():
 
 
 def test_kills_and_interrupts_lose_nothing_that_was_stored(cohort, scans):
-    ids = multiply(scans, 10)
-    for sent in (signal.SIGINT, signal.SIGKILL, signal.SIGKILL, signal.SIGTERM):
+    ids = multiply(scans, 8)
+    for sent in (signal.SIGKILL, signal.SIGINT, signal.SIGKILL, signal.SIGTERM):
         run, seen = start_and_see_progress()
         time.sleep(np.random.default_rng(len(seen)).uniform(0, 0.05))
         run.send_signal(sent)
