@@ -3,6 +3,8 @@
 from importlib import import_module
 from pathlib import Path
 
+import numpy as np
+
 from fastlm.errors import ScanError
 from fastlm.formats.files import PathLike, check_file, suffix_of
 from fastlm.formats.limits import MAX_SCAN_BYTES, check_counts
@@ -37,7 +39,8 @@ def read_scan(path: PathLike) -> Scan:
         raise ScanError(f"{path}: the suffix names no scan format; these are read: {' '.join(SCAN_SUFFIXES)}")
     module = _READERS[suffix]
     try:
-        scan: Scan = getattr(import_module(f"{__name__}.{module}"), f"read_{module}")(path)
+        with np.errstate(all="ignore"):  # a damaged number becomes NaN or infinity, and detection drops it
+            scan: Scan = getattr(import_module(f"{__name__}.{module}"), f"read_{module}")(path)
     except OSError as error:
         raise ScanError(f"{path}: cannot be read: {error.strerror or error}") from error
     if len(scan.vertices) == 0:

@@ -32,12 +32,11 @@ def read_bosphorus(path: Path) -> Scan:
     if len(data) < (needed := start + 8 * count):
         raise ScanError(f"{path}: byte {len(data):,}: the file is cut: its {count:,} numbers need {needed:,} bytes")
     planes = np.frombuffer(data, "<f8", count, start).reshape(PLANES, rows, columns).copy()
-    with np.errstate(all="ignore"):
-        valid = (planes[:3] != background).all(axis=0)
-        # The file does not say which way v runs. The photograph is upright and y is up, so y tells.
-        y, v = planes[1][valid], planes[4][valid]
-        if len(y) and (y - y.mean()) @ v < 0:
-            planes[4] = 1 - planes[4]
+    valid = (planes[:3] != background).all(axis=0)
+    # The file does not say which way v runs. The photograph is upright and y is up, so y tells.
+    y, v = planes[1][valid], planes[4][valid]
+    if len(y) and (y - y.mean()) @ v < 0:
+        planes[4] = 1 - planes[4]
     images = Images()
     named = os.fsdecode(data[HEADER.size : HEADER.size + name_length].rstrip(b"\0"))
     images.find(path.parent, [named, f"{path.stem}.png"])

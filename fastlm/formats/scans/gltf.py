@@ -31,8 +31,7 @@ FAULTS = (LookupError, TypeError, ValueError, AttributeError, AssertionError, Ar
 
 def read_gltf(path: Path) -> Scan:
     try:
-        with np.errstate(all="ignore"):
-            return _read(path)
+        return _read(path)
     except json.JSONDecodeError as error:
         raise ScanError(f"{path}: line {error.lineno}: is cut, or is not valid JSON: {error.msg}") from None
     except FAULTS as error:

@@ -14,13 +14,12 @@ LONGEST_EDGE = 12
 def grid_scan(points: Floats, valid: Bools, uv: Floats, name: str, images: Images) -> Scan:
     """A mesh of the valid points. points (3, H, W), valid (H, W), uv (2, H, W) in the first of the images."""
     valid = valid & np.isfinite(points).all(axis=0)
-    with np.errstate(all="ignore"):
-        grid = np.where(valid, points, np.nan).astype(np.float32)
-        across = _squared(grid[:, :, 1:] - grid[:, :, :-1])
-        down = _squared(grid[:, 1:] - grid[:, :-1])
-        falling = _squared(grid[:, 1:, 1:] - grid[:, :-1, :-1])
-        rising = _squared(grid[:, :-1, 1:] - grid[:, 1:, :-1])
-        limit = LONGEST_EDGE**2 * max(_median(across), _median(down))
+    grid = np.where(valid, points, np.nan).astype(np.float32)
+    across = _squared(grid[:, :, 1:] - grid[:, :, :-1])
+    down = _squared(grid[:, 1:] - grid[:, :-1])
+    falling = _squared(grid[:, 1:, 1:] - grid[:, :-1, :-1])
+    rising = _squared(grid[:, :-1, 1:] - grid[:, 1:, :-1])
+    limit = LONGEST_EDGE**2 * max(_median(across), _median(down))
     top, bottom, left, right = across[:-1] < limit, across[1:] < limit, down[:, :-1] < limit, down[:, 1:] < limit
     falls = (falling < rising) | np.isnan(rising)  # each cell is split along its shorter diagonal
     rows = (np.cumsum(valid, dtype=np.int32) - 1).reshape(valid.shape)

@@ -28,13 +28,12 @@ def read_vrml(path: Path) -> Scan:
     if not (header := HEADER.match(text)) or header[1] != b"2":
         raise ScanError(f"{path}: line 1: is not VRML 2 (VRML97), which starts with '#VRML V2.0'")
     parser, images = Parser(text, str(path)), Images()
-    with np.errstate(all="ignore"):
-        shapes = list(_shapes(parser))
-        # USE can repeat a mesh, so count before building. A triangle takes at most four indices.
-        geometries = [shape.child("geometry") for shape, _ in shapes]
-        points = sum(len(node.child("coord").numbers.get("point", NOTHING)) for node in geometries)
-        check_counts(path, points // 3, sum(len(node.numbers.get("coordIndex", NOTHING)) for node in geometries) // 4)
-        parts = [_part(shape, pose, parser, images, path.parent) for shape, pose in shapes]
+    shapes = list(_shapes(parser))
+    # USE can repeat a mesh, so count before building. A triangle takes at most four indices.
+    geometries = [shape.child("geometry") for shape, _ in shapes]
+    points = sum(len(node.child("coord").numbers.get("point", NOTHING)) for node in geometries)
+    check_counts(path, points // 3, sum(len(node.numbers.get("coordIndex", NOTHING)) for node in geometries) // 4)
+    parts = [_part(shape, pose, parser, images, path.parent) for shape, pose in shapes]
     return join_parts(parts, str(path), images)
 
 
