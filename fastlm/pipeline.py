@@ -60,12 +60,15 @@ def _result(scan: Scan, fit: Fit, model: Model, anchors: Anchors, stated: float 
     if pins:
         rows = [anchors.names.index(name) for name in manual]
         points[rows], radius[rows], states[rows] = pins.points, MANUAL_RADIUS, 0
+    observed = fit.observed
+    if model.output:
+        dense, observed = model.output.on(dense, size * np.linalg.inv(pose[:3, :3])), model.output.observed(observed)
     return Result(
         landmarks=Landmarks(anchors.names, points),
         dense=dense,
-        triangles=model.template.triangles.copy(),
-        template_id=model.template.id,
-        observed=fit.observed,
+        triangles=model.output_template.triangles.copy(),
+        template_id=model.output_template.id,
+        observed=observed,
         uncertainty=dict(zip(anchors.names, radius.tolist(), strict=True)),
         visibility={name: VISIBILITIES[state] for name, state in zip(anchors.names, states.tolist(), strict=True)},
         occlusion_class=occlusion_class(fit, model),
