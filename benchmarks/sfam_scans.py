@@ -1,4 +1,4 @@
-"""The simulated scans, protocols and occluded real scans of the SFAM benchmarks. No model was trained on these seeds."""
+"""The simulated scans, protocols and occluded real scans of the SFAM benchmarks. Training uses other seeds."""
 
 import pickle
 from dataclasses import replace
@@ -19,10 +19,8 @@ from fastlm.surface.range_map import View, draw, sample
 from fastlm_kernels.normals import vertex_normals
 
 SEED = 4004
-PROTOCOL = [
-    *"g n prn sn ls li sl pg".split(),
-    *(f"{a}_{b}" for a in "en ex ps pi al sbal cph ch".split() for b in "lr"),
-]
+PAIRS = ("en", "ex", "ps", "pi", "al", "sbal", "cph", "ch")
+PROTOCOL = ["g", "n", "prn", "sn", "ls", "li", "sl", "pg", *(f"{name}_{side}" for name in PAIRS for side in "lr")]
 SHIFT = 2.0  # mm
 
 
@@ -50,7 +48,7 @@ class Scans:
         return pickle.loads(path.read_bytes())
 
     def real(self):
-        """Name and scan. The second copy of `smile` is left out."""
+        """Name and scan."""
         files = [path for path in sorted((self.data / "scans").iterdir()) if path.suffix in (".obj", ".ply")]
         return [(path.name, fastlm.read_scan(path)) for path in files]
 

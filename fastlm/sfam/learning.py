@@ -21,7 +21,7 @@ IN_SIGHT = 4.0  # mm: a label further behind the range map is hidden from the fr
 MOST_EMPTY = 0.4  # of a patch
 FEWEST_TEXTURED = 5
 FOLDS, TUNING_SCANS = 5, 60
-BETA_FACTORS, ALPHA_FACTORS = (4, 16, 64), (0, 4, 16)  # tried on the paper's ratio
+BETA_FACTORS, ALPHA_FACTORS = (4, 16, 64), (0, 4, 16, 48)  # tried on the paper's ratio
 USUAL_ERROR, USUAL_WORTH = 1.8, 4  # mm along an axis, and how many held-out scans that belief counts for
 
 
