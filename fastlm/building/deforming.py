@@ -14,6 +14,7 @@ from fastlm.fitting.contacts import contacts, trust
 from fastlm.geometry import curvature, farthest_points
 from fastlm.surface.closest import SurfaceIndex
 from fastlm.surface.mesh import Mesh
+from fastlm.surface.pose import FLIP
 from fastlm_kernels.arrays import Floats, Ints
 from fastlm_kernels.normals import vertex_normals
 
@@ -28,7 +29,6 @@ FULLNESS = ((32, 2.2),)
 INNER_TO_OUTER = (40.0, 120.0)  # mm from the nose tip
 SYMMETRY = 0.9  # the correlation between the two sides
 POSE_SPREAD = (5.0, 0.05, 0.04)  # what the face finder leaves: mm of shift, radians of turn, and scale
-MIRROR = np.array([-1, 1, 1])
 SEED_NOISE = 8.0  # mm. A match is good to 2 mm, but overlapping patches make the same mistake many times.
 NOISE = 0.8  # tolerances: the standard deviation of one gap
 AGREEMENT = 0.75  # the least cosine between the reference and a surface that it follows
@@ -104,7 +104,7 @@ def _seed_terms(deformation: Deformation, rows: Ints, matches: Floats) -> tuple[
 def _covariance(mesh: Mesh, knots: Ints) -> Floats:
     points = mesh.vertices[knots].astype(np.float64)
     normals = vertex_normals(mesh.vertices, mesh.triangles)[knots].astype(np.float64)
-    own, mirrored = (cdist(points, points * side, "sqeuclidean") for side in (1, MIRROR))
+    own, mirrored = (cdist(points, points * side, "sqeuclidean") for side in (1, FLIP))
 
     outer = np.interp(np.linalg.norm(points, axis=1), INNER_TO_OUTER, [0, 1])
 
@@ -115,7 +115,7 @@ def _covariance(mesh: Mesh, knots: Ints) -> Floats:
     def sways(squares: Floats) -> Floats:
         return bells(squares, EVERYWHERE, np.ones(1)) + bells(squares, INNER, 1 - outer) + bells(squares, OUTER, outer)
 
-    sway = np.kron(sways(own), np.eye(3)) + SYMMETRY * np.kron(sways(mirrored), np.diag(MIRROR))
+    sway = np.kron(sways(own), np.eye(3)) + SYMMETRY * np.kron(sways(mirrored), np.diag(FLIP))
     fullness = bells(own, FULLNESS, outer) + SYMMETRY * bells(mirrored, FULLNESS, outer)
     swell = np.kron(fullness, np.ones((3, 3))) * np.outer(normals, normals)
     arms, (shift, turn, scale) = points - points.mean(axis=0), POSE_SPREAD

@@ -15,6 +15,7 @@ from fastlm.building.group import Group
 from fastlm.errors import ArgumentError, OutputError, ResultsError
 from fastlm.fitting.fit import Fit
 from fastlm.model import Model
+from fastlm.outputs import protect_files
 from fastlm.pipeline import _result
 from fastlm.scan import Scan
 from fastlm.store import Header, ResultsWriter, Source, StoredTemplate, open_results
@@ -31,8 +32,7 @@ def check_outputs(scans: Mapping[str, Any], output: PathLike | None, results: Pa
         folder = next(parent for parent in path.parents if parent.exists())
         if path.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
             raise OutputError(f"{path}: cannot be written: it is a folder, or its own folder takes no new file")
-        if path.exists() and any(_is_same(path, scan) for scan in scans.values()):
-            raise ArgumentError(f"{path}: it is one of the scans, and would be overwritten; choose another output")
+        protect_files(path, *(scan for scan in scans.values() if isinstance(scan, str | os.PathLike)))
     if output is not None and _stored(output):
         raise ArgumentError(f"{output}: it is a results file, and would be overwritten; choose another output")
     if results is not None and os.path.exists(results) and _stored(results) != (METHOD, False):
@@ -71,7 +71,3 @@ def _stored(path: PathLike) -> tuple[str, bool] | None:
     with suppress(ResultsError), open_results(path) as stored:
         return stored.header.method, bool(stored.corrections)
     return None
-
-
-def _is_same(path: Path, scan: Any) -> bool:
-    return isinstance(scan, str | os.PathLike) and os.path.exists(scan) and path.samefile(scan)

@@ -1,11 +1,10 @@
 """`fastlm model`."""
 
-import os
-
 import click
 
 from fastlm.cli.progress import one_line
-from fastlm.errors import ArgumentError, LandmarkError
+from fastlm.cli.retemplate import retemplate
+from fastlm.errors import LandmarkError
 
 
 @click.group()
@@ -45,11 +44,12 @@ def mean_face(path: str | None, output: str, landmarks: str | None) -> None:
     from fastlm.formats import write_landmarks, write_scan
     from fastlm.landmarks import Landmarks
     from fastlm.model import load_model
+    from fastlm.outputs import protect_files
 
     model = load_model(path)
-    _protect(output, path)
+    protect_files(output, path)
     if landmarks is not None:
-        _protect(landmarks, path)
+        protect_files(landmarks, path)
         anchors = model.anchors()
         write_landmarks(Landmarks(anchors.names, anchors.on(model.template.vertices)), landmarks)
     write_scan(model.mean_face, output)
@@ -63,11 +63,12 @@ def annotate(paths: tuple[str, ...], output: str, name: str) -> None:
     """Make points that were picked on the mean face a model's default landmarks."""
     from fastlm.formats import read_landmarks
     from fastlm.model import load_model
+    from fastlm.outputs import protect_files
 
     if len(paths) > 2:
         raise click.UsageError("give one model, or none, and one landmark file")
     model = load_model(paths[0] if len(paths) == 2 else None)
-    _protect(output, *paths)
+    protect_files(output, *paths)
     picked = read_landmarks(paths[-1], known=())  # the names are the user's own, so they stay as written
     try:
         model = model.with_landmarks(picked, name)
@@ -77,8 +78,4 @@ def annotate(paths: tuple[str, ...], output: str, name: str) -> None:
     click.echo(one_line(f"{output}: {len(picked)} landmarks in the default set, {name}"))
 
 
-def _protect(output: str, *inputs: str | None) -> None:
-    if os.path.exists(output) and any(
-        path and os.path.exists(path) and os.path.samefile(path, output) for path in inputs
-    ):
-        raise ArgumentError(f"{output}: it is an input, and would be overwritten; choose another output")
+command.add_command(retemplate)

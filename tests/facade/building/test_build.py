@@ -130,7 +130,7 @@ def test_no_output_replaces_a_scan_or_results(built, people, tmp_path):
     scans = built[0] / "scans"
     fastlm.detect_many({"one": people[0].scan}, tmp_path / "kept.h5")
     for options, message in [
-        (["-o", scans / "person0.ply"], "one of the scans"),
+        (["-o", scans / "person0.ply"], "it is an input"),
         (["-o", tmp_path / "kept.h5"], "it is a results file"),
         (["-o", tmp_path / "m.h5", "--results", tmp_path / "kept.h5"], "no build can make again"),
         (["-o", tmp_path / "m.h5", "--results", tmp_path / "m.h5"], "a file each"),
