@@ -9,9 +9,11 @@ from queue import SimpleQueue
 from typing import Any, BinaryIO
 
 from fastlm.batch.compiling import take_turns
+from fastlm.batch.starting import start_quickly
 
 
 def serve() -> None:
+    started = start_quickly()
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # so that a library that prints cannot garble a reply
     inbox: SimpleQueue[Any] = SimpleQueue()
@@ -39,6 +41,7 @@ def serve() -> None:
             error.add_note(f"In the worker process:\n{traceback.format_exc()}")
             answer = "error", pickle.dumps(error)
         reply(*answer)
+        started()
 
 
 def _listen(requests: BinaryIO, inbox: SimpleQueue[Any]) -> None:

@@ -35,7 +35,7 @@ class Progress:
         if sys.stderr.isatty() and total > 1:
             self._bar = self._bar or _start_bar(self._label)
             self._bar.update(self._bar.task_ids[0], completed=done, total=total, text=text)
-        elif now - self._logged >= LOG_SECONDS and done:
+        elif now - self._logged >= LOG_SECONDS and 0 < done < total:
             self._logged = now
             self.say(f"{self._label}: {text}")
 
@@ -57,7 +57,7 @@ class Progress:
         """The `on_compile` of `Workers`."""
         if not self._said_compiling:
             self._said_compiling = True
-            self.say("Compiling for this machine, which takes up to a minute. Later runs start at once.")
+            self.say("Compiling for this machine, which takes about half a minute. Later runs skip this.")
 
     def __enter__(self) -> Self:
         return self

@@ -9,8 +9,10 @@ from contextlib import ExitStack, contextmanager
 
 import click
 
+from fastlm.batch.starting import start_quickly
 from fastlm.batch.threads import SINGLE_THREADED
 
+START_SECONDS = 2.0  # by when the imports are over
 SIGNALLED = 128  # shells report the end by a signal as this plus its number
 
 
@@ -24,8 +26,11 @@ def long_run(advice: str) -> Iterator[None]:
         received = signal.Signals(number)
         raise KeyboardInterrupt
 
-    if "numpy" not in sys.modules:  # BLAS then starts no threads that we would only hold idle
-        os.environ.update(SINGLE_THREADED)
+    if "numpy" not in sys.modules:  # the process is the command's own, and the imports are still to come
+        os.environ.update(SINGLE_THREADED)  # BLAS then starts no threads that we would only hold idle
+        started = threading.Timer(START_SECONDS, start_quickly())
+        started.daemon = True
+        started.start()
     with ExitStack() as stack:
         if threading.current_thread() is threading.main_thread():
             stack.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, stop))

@@ -1,0 +1,16 @@
+"""A quicker start and end, for the processes that are ours: a command, or a worker."""
+
+import atexit
+import gc
+from collections.abc import Callable
+
+# Importing NumPy, SciPy and Numba makes some 200,000 lasting objects, which Python would search for cycles many times.
+OBJECTS_BETWEEN_COLLECTIONS = 100_000
+
+
+def start_quickly() -> Callable[[], None]:
+    """Collect garbage seldom, until the function that this returns is called, and not at all on exit."""
+    usual = gc.get_threshold()
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
+    return lambda: gc.set_threshold(*usual)
