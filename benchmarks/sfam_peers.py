@@ -96,9 +96,8 @@ def grids(scans, model):
             7,
         )
         for job, taken in zip(("from the mesh", "from the range map", "interpolate_grid"), mine, strict=True):
-            print(
-                f"| {len(points)} grids of {size}, {job} | {taken:.3g} ms | {min(one, each):.3g} ms | {min(one, each) / taken:.0f} |"
-            )
+            peer = min(one, each)
+            print(f"| {len(points)} grids of {size}, {job} | {taken:.3g} ms | {peer:.3g} ms | {peer / taken:.0f} |")
 
 
 def optimiser(scans, model):
@@ -116,9 +115,7 @@ def optimiser(scans, model):
         rows.append([ours - function(start), ours - theirs, between - began, time.process_time() - between])
     gain, lead, mine, peer = np.transpose(rows)
     print(f"Equation 8 rises by {gain.mean():.1f}; above Nelder-Mead by {lead.mean():.2f}, at least {lead.min():.4f}")
-    print(
-        f"As good on {(lead > -1e-3).sum()} of {len(lead)} scans, in {1000 * mine.mean():.1f} ms against {1000 * peer.mean():.0f}"
-    )
+    print(f"As good on {(lead > -1e-3).sum()} of {len(lead)} scans, in {mine.mean():.4f} s against {peer.mean():.2f}")
 
 
 def stages(scans, model):

@@ -36,8 +36,8 @@ def correlate(region: ArrayLike, patch: ArrayLike) -> Floats:
     if not kernels.correlate(regions, patches, scores):
         (regions, gaps), (patches, patch_gaps) = _tamed(regions), _tamed(patches)
         kernels.correlate(regions, patches, scores)
-        gaps = sliding_window_view(sliding_window_view(gaps, rows, 1).any(axis=-1), columns, 2).any(axis=-1)
-        scores[gaps | patch_gaps.any(axis=(1, 2), keepdims=True)] = np.nan
+        spoiled = sliding_window_view(sliding_window_view(gaps, rows, 1).any(axis=-1), columns, 2).any(axis=-1)
+        scores[spoiled | patch_gaps.any(axis=(1, 2), keepdims=True)] = np.nan
     return scores if len(outer) == 3 else scores[0]
 
 

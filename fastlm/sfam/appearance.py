@@ -4,7 +4,7 @@ import numpy as np
 
 from fastlm.model.features import Appearance
 from fastlm.sfam.maps import Maps, intensity_grids, range_grids
-from fastlm_kernels.arrays import Floats
+from fastlm_kernels.arrays import Bools, Floats
 
 KEPT_VARIANCE = 0.95
 LIMIT = 3.0  # standard deviations
@@ -39,8 +39,8 @@ def texture_patches(maps: Maps, points: Floats) -> Floats:
     return patches / np.maximum(patches.std(axis=(1, 2), keepdims=True), np.float32(LEAST_CONTRAST))
 
 
-def learn_appearance(patches: Floats, known: Floats) -> Appearance:
-    """From patches (n, L, 15, 15), of which those count whose `known` (n, L) is 1."""
+def learn_appearance(patches: Floats, known: Bools) -> Appearance:
+    """From patches (n, L, 15, 15), of which only the `known` (n, L) count."""
     weights = known.astype(np.float32)[..., None, None]
     mean = (patches * weights).sum(axis=0) / np.maximum(weights.sum(axis=0), 1)
     rows = ((patches - mean) * weights).reshape(len(patches), -1)

@@ -57,7 +57,7 @@ def learn_classifier(regions: Regions, features: Floats, classes: Sequence[str],
 
 def _groups(points: Floats, count: int) -> list[Ints]:
     """The rows in up to `count` groups of like points. The loosest is halved along its main axis, again and again."""
-    groups = [np.arange(len(points))]
+    groups: list[Ints] = [np.arange(len(points))]
     while len(groups) < count:
         spreads = [
             points[rows].var(axis=0).sum() * len(rows) if len(rows) >= 2 * SCANS_PER_NEIGHBOUR else 0 for rows in groups
@@ -72,7 +72,7 @@ def _groups(points: Floats, count: int) -> list[Ints]:
     return groups
 
 
-def _discriminants(features: Floats, kinds: list[Ints]) -> Floats:
+def _discriminants(features: Floats, kinds: Sequence[Ints]) -> Floats:
     """Fisher's axes (F, D), along which the kinds differ most for their own scatter."""
     means = np.array([features[rows].mean(axis=0) for rows in kinds])
     within = np.concatenate([features[rows] - mean for rows, mean in zip(kinds, means, strict=True)])

@@ -38,7 +38,8 @@ class Example:
 
 def train_sfam(examples: Sequence[Example], anchors: Anchors, base: Model) -> Sfam:
     """An SFAM whose alpha, beta and errors are set on faces that were held out."""
-    sfam, trials = learn_sfam(examples, anchors, base), []
+    sfam = learn_sfam(examples, anchors, base)
+    trials: list[tuple[Sfam, Example]] = []
     for fold in range(min(FOLDS, len(examples)) if len(examples) > 1 else 0):
         if len(trials) < TUNING_SCANS:
             others = learn_sfam([one for row, one in enumerate(examples) if row % FOLDS != fold], anchors, base)

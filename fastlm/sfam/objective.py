@@ -29,7 +29,7 @@ class Objective:
     def _descent(self, weights: Floats) -> tuple[float, Floats]:
         slopes = np.empty_like(self.origins)
         total = sample_meshes(self.meshes, self.places(weights), slopes)
-        return weights @ weights - total, 2 * weights - self.modes @ slopes.ravel()
+        return float(weights @ weights) - total, 2 * weights - self.modes @ slopes.ravel()
 
     def approach(self, start: Floats) -> Floats:
         """Weights near the best maximum: each landmark is drawn to what its mesh offers nearby, ever more narrowly."""

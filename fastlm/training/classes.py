@@ -37,7 +37,8 @@ def retrained(base: Classifier, samples: Sequence[Sample]) -> Classifier:
 
 def validate_classes(base: Classifier, samples: Sequence[Sample]) -> tuple[dict[str, str], dict[str, str]]:
     """Each scan's stated class, and the one that it gets from a classifier that has not seen it."""
-    ordered, found = sorted(samples, key=lambda sample: sample[1]), {}
+    ordered = sorted(samples, key=lambda sample: sample[1])
+    found: dict[str, str] = {}
     for fold in range(FOLDS):
         classifier = retrained(base, [sample for row, sample in enumerate(ordered) if row % FOLDS != fold])
         found |= {

@@ -49,7 +49,7 @@ def gather(scans: Any, landmarks: Any, occlusions: Any) -> Gathered:
     named, in_order = _named(scans)
     paths = {scan_id: scan if _is_path(scan) else None for scan_id, scan in named.items()}
     problems: list[str] = []
-    files = [Path(path) for path in (*paths.values(), occlusions) if _is_path(path)]
+    files = [Path(path) for path in (*paths.values(), occlusions) if path is not None and _is_path(path)]
     labels, sources = _labels(landmarks, paths, in_order, problems, files)
     if _is_path(occlusions):  # it may lie among the labels
         problems = [why for why in problems if not _is_about(why, occlusions)]

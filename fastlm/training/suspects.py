@@ -25,7 +25,7 @@ def find_suspects(anchors: Anchors, seen: Sequence[Observation]) -> tuple[Bools,
     # The lower quartile holds even if half of the scans have a pair swapped.
     limits = np.maximum(SUSPECT_RATIO * np.nanpercentile(distances, 25, axis=0) * 1.4, SUSPECT_DISTANCE)
     suspect, messages = (distances > limits) & ~np.array([one.covered for one in seen]), []
-    for row in np.flatnonzero(suspect.any(axis=1)):
+    for row in np.flatnonzero(suspect.any(axis=1)).tolist():
         wrong, faults = np.flatnonzero(suspect[row]), []
         across = np.linalg.norm(labels[row, wrong, None] - places[row, wrong], axis=2)
         partners = across.argmin(axis=1)

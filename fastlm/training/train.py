@@ -121,7 +121,7 @@ def _labelled(
     seen = [one for one in observed if np.isfinite(one.labels).any()]
     if not any(one.maps for one in seen):
         raise LandmarkError(f"no labelled scan could be used; {problems[-1]}")
-    kept = np.isfinite([one.labels[:, 0] for one in seen]).any(axis=0)
+    kept = np.isfinite([one.labels[:, 0] for one in seen]).sum(axis=0) > 0
     if not kept.all():
         lost = [name for name, there in zip(names, kept, strict=True) if not there]
         problems.append(f"no usable scan has a label for {few(lost)}, so the model has none")

@@ -66,9 +66,10 @@ def cross_validate(
     assert model.sfam is not None
     names, folds = model.sfam.anchors.names, np.arange(len(seen)) % FOLDS
     points = {method: np.full((*usable.shape, 3), np.nan) for method in ("auto", "sfam")}
-    sfams, items = [], []
+    sfams: list[Sfam] = []
+    items: list[tuple[int, int]] = []  # a row of sfams, and one of seen
     for fold in range(FOLDS):
-        held, rest = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
+        held, rest = np.flatnonzero(folds == fold).tolist(), np.flatnonzero(folds != fold).tolist()
         others = [seen[row] for row in rest]
         if not len(held) or not usable[rest].any(axis=0).all():
             continue  # a landmark that only this fold has could not be learned

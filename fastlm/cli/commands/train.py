@@ -53,10 +53,10 @@ def command(
             on_compile=progress.compiling,
         )
         training.model.save(output)
-    names = training.model.anchors().names
+    names, tables = training.model.anchors().names, list(training.errors.values())
     rows = [["landmark", *(f"{method} {title}" for method in training.errors for title in ("n", "mean", "SD"))]]
-    for column, name in [*enumerate(names), (slice(None), "all")]:
-        rows.append([name, *(cell for errors in training.errors.values() for cell in summary(errors[:, column]))])
+    for name, *errors in [*zip(names, *(table.T for table in tables), strict=True), ("all", *tables)]:
+        rows.append([name, *(cell for one in errors for cell in summary(one))])
     lines = ["Too few scans have these labels to hold any out, so the error is not known."]
     if np.isfinite(training.errors["auto"]).any():
         lines = ["Cross-validated distance from the labels, in mm. It includes the raters' own error.", *aligned(rows)]
