@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fastlm.assessing.status import reasons
-from fastlm.assessing.uncertainty import is_seen, radii
+from fastlm.assessing.uncertainty import doubt, is_seen, radii
 from fastlm.assistance import assisted_face
 from fastlm.fitting.fit import Fit, fit_face
 from fastlm.formats import as_scan
@@ -40,7 +40,7 @@ def detect(
     """
     model = model if isinstance(model, Model) else load_model(model)
     model.check_options(method, landmark_set)
-    anchors, stated, scan = model.anchors(landmark_set), parse_units(units), as_scan(scan)
+    anchors, stated, scan = model.anchors(landmark_set), parse_units(units), as_scan(scan).rounded()
     face, pins = assisted_face(scan, model, anchors, hints, pinned)
     fit = fit_face(face, model, method, pins, scan)
     return _result(scan, fit, model, anchors, stated, pins)
@@ -54,7 +54,8 @@ def _result(scan: Scan, fit: Fit, model: Model, anchors: Anchors, stated: float 
     size = mm_per_unit / scale_of(pose)
     pose[:3] *= size
 
-    points, radius = anchors.on(dense), size * radii(fit, model, anchors)
+    doubts = doubt(fit, model)
+    points, radius = anchors.on(dense), size * radii(fit, doubts, model, anchors)
     states = np.where(is_seen(fit, anchors), 0, np.where(anchors.on(fit.covered) > 0.4, 1, 2))
     manual = pins.anchors.names if pins else ()
     if pins:
@@ -75,7 +76,7 @@ def _result(scan: Scan, fit: Fit, model: Model, anchors: Anchors, stated: float 
         pose=pose,
         mm_per_unit=mm_per_unit,
         scale_source=scale_source,
-        reasons=reasons(fit, model, None if stated is None else size),
+        reasons=reasons(fit, doubts, model, None if stated is None else size),
         notes=scan.notes + (tuple(scan.texture.notes) if scan.texture else ()),
         manual=manual,
     )

@@ -6,6 +6,7 @@ from fastlm.assessing.uncertainty import is_seen, radii
 from fastlm.fitting.fit import Fit
 from fastlm.model import Model
 from fastlm.units import FACE_SIZES
+from fastlm_kernels.arrays import Floats
 
 LEAST_ODDS = 2.0  # the finder's log odds of a face
 LEAST_OBSERVED = 0.3  # of the dense points: one side of a turned face has more
@@ -13,7 +14,7 @@ WORST_MISFIT = 1.6  # mm: the median distance of the scan from the shape model
 WORST_MEAN_RADIUS, WORST_SEEN_RADIUS = 4.6, 9.0  # mm in the working frame
 
 
-def reasons(fit: Fit, model: Model, size: float | None) -> tuple[str, ...]:
+def reasons(fit: Fit, doubts: Floats | None, model: Model, size: float | None) -> tuple[str, ...]:
     """`size` is the face's size over the mean face's, if the user stated the unit."""
     found = []
     if fit.face.odds < LEAST_ODDS:
@@ -28,7 +29,7 @@ def reasons(fit: Fit, model: Model, size: float | None) -> tuple[str, ...]:
         found.append("the surface is unlike any face that the model knows")
     if model.locator:
         guides = model.locator.guides
-        radius = radii(fit, model, guides)
+        radius = radii(fit, doubts, model, guides)
         if radius.mean() > WORST_MEAN_RADIUS:
             found.append("the landmarks are uncertain throughout")
         elif (is_seen(fit, guides) & (radius > WORST_SEEN_RADIUS)).any():

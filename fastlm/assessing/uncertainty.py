@@ -22,7 +22,7 @@ def signs(fit: Fit, guides: Guides, model: Model) -> Floats:
     points = guides.anchors.on(fit.points)
     miss = points - guides.points
     columns = [
-        np.sqrt(np.linalg.inv(guides.precision).trace(axis1=1, axis2=2)),
+        np.sqrt(guides.covariance.trace(axis1=1, axis2=2)),
         np.sqrt(np.einsum("li,lij,lj->l", miss, guides.precision, miss)),
         np.linalg.norm(points - guides.anchors.on(fit.modelled), axis=1),
         1 - guides.anchors.on(fit.observed),
@@ -33,14 +33,20 @@ def signs(fit: Fit, guides: Guides, model: Model) -> Floats:
     return np.log(np.hstack([own, near @ own / near.sum(axis=1, keepdims=True), 0 * own + own.mean(axis=0)]))
 
 
-def radii(fit: Fit, model: Model, anchors: Anchors) -> Floats:
+def doubt(fit: Fit, model: Model) -> Floats | None:
+    """(L, 2): the signs at each guide, weighed for a seen and for an unseen point. None if there is no calibration."""
+    if fit.guides and model.calibration and model.locator and fit.guides.anchors is model.locator.guides:
+        return signs(fit, fit.guides, model) @ model.calibration.powers.T
+    return None
+
+
+def radii(fit: Fit, doubts: Floats | None, model: Model, anchors: Anchors) -> Floats:
     """In mm of the working frame. NaN where the model has no calibration for the method that made the fit."""
-    guides, calibration = fit.guides, model.calibration
-    if not (guides and calibration and model.locator and guides.anchors is model.locator.guides):
+    if doubts is None or not fit.guides or not model.calibration:
         return np.full(len(anchors.names), np.nan)
-    blend = anchors.on(guide_basis(basis_of(model), guides.anchors).blend)
-    seen, unseen = np.exp(blend @ (signs(fit, guides, model) @ calibration.powers.T)).T
-    return np.where(is_seen(fit, anchors), seen * anchors.on(calibration.seen), unseen * anchors.on(calibration.unseen))
+    seen, unseen = np.exp(anchors.on(guide_basis(basis_of(model), fit.guides.anchors).blend) @ doubts).T
+    factors = anchors.on(model.calibration.seen), anchors.on(model.calibration.unseen)
+    return np.where(is_seen(fit, anchors), seen * factors[0], unseen * factors[1])
 
 
 def is_seen(fit: Fit, anchors: Anchors) -> np.ndarray:

@@ -77,7 +77,9 @@ def _distinct(sightings: list[Sighting]) -> list[Sighting]:
 
 def polish(surface: Surface, pose: Floats, finder: Finder, steps: int = 2) -> Sighting:
     """The pose refined on points that are thinned at its own scale, so that it depends little on how it was found."""
-    points, _, to_points = surface.thinned(min(surface.area * scale_of(pose) ** 2, 2 * AREAS[-1]))
+    # In steps, as any change of the area moves every point.
+    area = 2 ** (np.rint(2 * np.log2(surface.area * scale_of(pose) ** 2)) / 2)
+    points, _, to_points = surface.thinned(min(area, 2 * AREAS[-1]))
     poses = (pose @ np.linalg.inv(to_points))[None]
     for _ in range(steps):
         poses, odds = refine(points, poses, finder.refiner)

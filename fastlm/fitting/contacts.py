@@ -15,8 +15,9 @@ def contacts(
     A gap is NaN past `reach`, past the scan's edge, and where the cosine between the surfaces is below `agreement`.
     """
     closest, gaps = index.closest(points, reach, guess), np.empty(len(points), np.float32)
+    vertices, triangles = index.mesh.vertices, index.mesh.triangles
     contact_gaps(
-        points, normals, closest.points, closest.triangles, index.mesh.vertices, index.mesh.triangles, agreement, gaps
+        points, normals, closest.points, closest.weights, closest.triangles, vertices, triangles, agreement, gaps
     )
     return closest, gaps
 

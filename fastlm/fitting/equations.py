@@ -8,8 +8,6 @@ from scipy.linalg import lapack
 from fastlm.fitting.basis import GuideBasis
 from fastlm_kernels.arrays import Floats
 
-IDENTITY = np.eye(3)
-
 
 @dataclass(frozen=True, eq=False)
 class Equations:
@@ -23,17 +21,18 @@ class Equations:
         return Equations(self.matrix + slopes.T @ slopes, self.vector + values @ slopes)
 
     def solve(self) -> Floats:
-        return lapack.dposv(self.matrix.T, self.vector, lower=True)[1].astype(np.float32)
+        return solve(self.matrix, self.vector)
 
 
-def loosened(precision: Floats, deviation: float) -> Floats:
-    """Precisions (L, 3, 3) after independent noise of `deviation` mm is added."""
-    return np.linalg.solve(IDENTITY + deviation**2 * precision, precision)
+def solve(matrix: Floats, vector: Floats) -> Floats:
+    """For a symmetric, positive definite float32 matrix."""
+    return lapack.sposv(matrix.T, vector, lower=True)[1]
 
 
 def guide_equations(guides: GuideBasis, points: Floats, precision: Floats) -> Equations:
     """The prior, and measured guide points (L, 3) with their precisions (L, 3, 3)."""
     count = guides.modes.shape[2]
     weighted = (precision.astype(np.float32) @ guides.modes).reshape(-1, count)
-    matrix = guides.modes.reshape(-1, count).T @ weighted + np.eye(count)
-    return Equations(matrix, (points - guides.mean).ravel() @ weighted)
+    matrix = guides.modes.reshape(-1, count).T @ weighted
+    matrix.flat[:: count + 1] += 1
+    return Equations(matrix, (points - guides.mean).astype(np.float32).ravel() @ weighted)

@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import lapack
 
 from fastlm.fitting.basis import Basis, GuideBasis, guide_basis
 from fastlm.fitting.contacts import contacts, trust
-from fastlm.fitting.equations import guide_equations, loosened
+from fastlm.fitting.equations import guide_equations, solve
 from fastlm.guides import Guides
 from fastlm.surface.closest import SurfaceIndex
 from fastlm_kernels.arrays import Floats
@@ -30,7 +29,7 @@ class Guided:
 def fit_guided(index: SurfaceIndex, basis: Basis, guides: Guides) -> Guided:
     at_guides = guide_basis(basis, guides.anchors)
     covered = at_guides.blend @ guides.covered.astype(np.float32)
-    known = guide_equations(at_guides, guides.points, loosened(guides.precision, GUIDE_MISFIT))
+    known = guide_equations(at_guides, guides.points, guides.loosened(GUIDE_MISFIT))
     weights = known.solve()
     normals = vertex_normals(basis.shape(weights), basis.triangles)[basis.rows]
     slopes, bare, guess = (normals[:, None] @ basis.at_rows)[:, 0], np.square(1 - covered[basis.rows]), None
@@ -46,9 +45,9 @@ def fit_guided(index: SurfaceIndex, basis: Basis, guides: Guides) -> Guided:
 
 def bend(points: Floats, at_guides: GuideBasis, guides: Guides) -> Floats:
     """Points (P, 3) moved by the smooth field that best explains where the guides are: a Gaussian process's mean."""
-    count, precision = len(guides.points), guides.precision * FREEDOM**2
-    matrix = (precision[:, :, None, :] * at_guides.gram[:, None, :, None]).reshape(3 * count, 3 * count)
-    matrix.flat[:: 3 * count + 1] += 1
-    pulls = precision @ (guides.points - guides.anchors.on(points))[..., None]
-    amounts = lapack.dgesv(matrix, pulls.ravel())[2]
-    return points + at_guides.carry @ amounts.reshape(-1, 3).astype(np.float32)
+    count, each = len(guides.points), np.arange(len(guides.points))
+    matrix = np.zeros((3, count, 3, count), np.float32)
+    matrix[range(3), :, range(3)] = at_guides.gram
+    matrix[:, each, :, each] += guides.covariance / FREEDOM**2
+    misses = (guides.points - guides.anchors.on(points)).T.ravel()
+    return points + at_guides.carry @ solve(matrix.reshape(3 * count, -1), misses).reshape(3, count).T

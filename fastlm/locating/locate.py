@@ -1,12 +1,13 @@
 """The experts' opinions, reconciled through the shape model, from coarse to fine."""
 
+from functools import lru_cache
+
 import numpy as np
-from scipy.special import expit
 
 from fastlm.finding import Face
 from fastlm.fitting.basis import Basis, GuideBasis, guide_basis
-from fastlm.fitting.equations import IDENTITY, guide_equations, loosened
-from fastlm.guides import Guides
+from fastlm.fitting.equations import guide_equations
+from fastlm.guides import IDENTITY, Guides, inverted
 from fastlm.locating.experts import (
     COARSE,
     COVER,
@@ -21,7 +22,7 @@ from fastlm.locating.experts import (
 )
 from fastlm.model import Locator
 from fastlm.surface.pose import fit_pose, move
-from fastlm_kernels.arrays import Floats
+from fastlm_kernels.arrays import Floats, Ints
 
 COARSE_ROUNDS, FINE_ROUNDS = 2, 2
 MISFITS = {COARSE: 1.0, FINE: 0.8}  # mm: how far a point may leave the model's span to follow its expert
@@ -46,13 +47,18 @@ def locate(face: Face, basis: Basis, locator: Locator) -> tuple[Face, Guides]:
     return face.moved(step), guides.moved(step)
 
 
+@lru_cache(maxsize=8)
+def _layout(locator: Locator, level: Level) -> tuple[Ints, Floats]:
+    return patch_layout(locator.views, level)
+
+
 def _ask(maps: Floats, points: Floats, locator: Locator, level: Level) -> Guides:
     """What the experts add to the knowledge that their points are near `points`.
 
     An expert gives its belief after starting a known jitter away. Dividing that prior out leaves its evidence.
     """
     network = locator.coarse if level is COARSE else locator.fine
-    outputs = network(look(maps, points[locator.pairs], *patch_layout(locator.views, level))).astype(np.float64)
+    outputs = network(look(maps, points[locator.pairs], *_layout(locator, level))).astype(np.float64)
     lower = triangles_of(outputs) * SIDES[..., None]
     precision = lower @ lower.swapaxes(-1, -2)
     pulls = (precision + IDENTITY) @ (outputs[..., OFFSET] * SIDES)[..., None]
@@ -65,11 +71,13 @@ def _ask(maps: Floats, points: Floats, locator: Locator, level: Level) -> Guides
         return (first + second) / 2
 
     precision = by_guide(precision) + DAMPING * IDENTITY
-    measured = points + level.jitter * np.linalg.solve(precision, by_guide(pulls))[..., 0]
-    return Guides(locator.guides, measured, precision / level.jitter**2, by_guide(expit(outputs[..., COVER])))
+    measured = points + level.jitter * (inverted(precision) @ by_guide(pulls))[..., 0]
+    return Guides(
+        locator.guides, measured, precision / level.jitter**2, by_guide(0.5 + 0.5 * np.tanh(outputs[..., COVER] / 2))
+    )
 
 
 def _reconcile(guides: Guides, at_guides: GuideBasis, level: Level) -> Floats:
-    precision = loosened(guides.precision, MISFITS[level])
+    precision = guides.loosened(MISFITS[level])
     modelled = at_guides.mean + at_guides.modes @ guide_equations(at_guides, guides.points, precision).solve()
     return modelled + MISFITS[level] ** 2 * (precision @ (guides.points - modelled)[..., None])[..., 0]

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 from scipy.special import expit
 
+from fastlm.guides import inverted
 from fastlm.locating.experts import (
     COVER,
     EXPERT_OUTPUTS,
@@ -100,15 +101,9 @@ def _gradient(outputs: Floats, offsets: Floats, covers: Floats, rng: np.random.G
     lower = triangles_of(outputs)
     along = np.einsum("enk,enkj->enj", miss, lower)
     surprise = np.minimum(1, 14 / (1e-6 + np.einsum("enj,enj->en", along, along)))  # a wild miss counts as a bad one
-    slope = (surprise[..., None] * miss)[..., None] * along[..., None, :] - _inverse(
+    slope = (surprise[..., None] * miss)[..., None] * along[..., None, :] - inverted(
         lower @ lower.swapaxes(-1, -2) + np.eye(3, dtype=np.float32)
     ) @ lower
     gradient[..., TRIANGLE] = 0.25 * slope[..., LOWER[0], LOWER[1]]
     gradient[..., COVER] = 0.5 * (expit(outputs[..., COVER]) - covers)
     return gradient
-
-
-def _inverse(matrices: Floats) -> Floats:
-    """Of symmetric matrices (..., 3, 3), by cofactors, which is many times quicker than LAPACK at this size."""
-    cofactors = np.cross(matrices[..., [1, 2, 0], :], matrices[..., [2, 0, 1], :])
-    return cofactors / np.einsum("...k,...k->...", cofactors[..., 0, :], matrices[..., 0, :])[..., None, None]

@@ -21,7 +21,7 @@ from fastlm.recipe.shapes import learn_shapes
 Part = TypeVar("Part")
 # At an effort of 1.
 HEADS, FINDER_SCANS, EXPERT_SCANS, CALIBRATION_SCANS, EXPERT_STEPS = 2400, 4000, 16_000, 2500, 8000
-COARSE_WIDTH, FINE_WIDTH = 56, 96  # hidden units: what the file's size allows
+COARSE_WIDTH, FINE_WIDTH = 80, 128  # hidden units: what the file's size allows
 
 
 def cook(population: Population, work: Path, effort: float, workers: Workers, say: Callable[[str], None]) -> Model:

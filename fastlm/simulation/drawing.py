@@ -28,4 +28,5 @@ def simulate(model: Model, seed: int, *, resolution: float | None = None, occlus
     """A scan that the seed decides. `resolution` is mm between vertices, and `occlusion` one of `OCCLUDERS`."""
     rng = np.random.default_rng(seed)
     head, scanner = draw_head(model, rng), random_scanner(rng)
-    return scan_head(head, replace(scanner, resolution=resolution or scanner.resolution), rng, occlusion=occlusion)
+    scanner = replace(scanner, resolution=resolution or scanner.resolution, crop=None, cuts=())
+    return scan_head(head, scanner, rng, occlusion=occlusion)

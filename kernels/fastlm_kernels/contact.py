@@ -7,6 +7,7 @@ from fastlm_kernels.jit import kernel
 from fastlm_kernels.vector import area_normal, dot, minus, row_of
 
 SIDEWAYS = 0.35  # mm that a closest point may lie to one side before it counts as the rim of a hole
+ON_EDGE = 1e-5  # a barycentric weight
 
 
 @kernel
@@ -14,6 +15,7 @@ def contact_gaps(
     points: Floats,
     normals: Floats,
     closest: Floats,
+    weights: Floats,
     found: Ints,
     vertices: Floats,
     triangles: Ints,
@@ -22,19 +24,21 @@ def contact_gaps(
 ) -> None:
     """Fill gaps (n,) with the distance from each point to its closest point along its unit normal.
 
-    The gap is NaN where no triangle was found, where the point lies past an edge of the mesh, and where the cosine
-    between the two surfaces, of either sign, is below `agreement`.
+    closest, weights and found are as `closest_points` leaves them. The gap is NaN where no triangle was found, where
+    the point lies past an edge of the mesh, and where the cosine between the surfaces is below `agreement` in size.
     """
     for i in range(len(points)):
         gaps[i] = np.nan
         if found[i] < 0:
             continue
-        t = np.uint32(found[i])
-        facing = area_normal(
-            vertices, np.uint32(triangles[t, 0]), np.uint32(triangles[t, 1]), np.uint32(triangles[t, 2])
-        )
-        offset, normal, size = minus(row_of(closest, i), row_of(points, i)), row_of(normals, i), dot(facing, facing)
-        # Over a convex edge the offset leans a little from the triangle's normal, and past a border it leans far.
-        over = (dot(offset, offset) - SIDEWAYS**2) * size <= 2 * dot(offset, facing) ** 2
-        if over and dot(facing, normal) ** 2 >= agreement**2 * size:
-            gaps[i] = dot(offset, normal)
+        offset, normal = minus(row_of(closest, i), row_of(points, i)), row_of(normals, i)
+        gap = dot(offset, normal)
+        if min(weights[i, 0], weights[i, 1], weights[i, 2]) > ON_EDGE:
+            a, b, c = row_of(triangles, np.uint32(found[i]))
+            facing = area_normal(vertices, np.uint32(a), np.uint32(b), np.uint32(c))
+            alike = dot(facing, normal) ** 2 >= agreement**2 * dot(facing, facing)
+        else:
+            # Over a ridge the offset leans a little from the normal, and past a border it leans far.
+            alike = dot(offset, offset) <= SIDEWAYS**2 + 2 * gap * gap
+        if alike:
+            gaps[i] = gap
