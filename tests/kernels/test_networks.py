@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fastlm.errors import ModelError
+from fastlm.guides import inverted
+from fastlm.model.parts import Layer
+from fastlm.recipe.learning import Learner
+from fastlm_kernels.adam import MEMORY, MOMENTUM, adam_step
+
+
+@given(st.integers(1, 3), st.integers(0, 5), st.integers(1, 70), st.integers(1, 9))
+def test_a_layer_is_a_matrix_product_to_within_its_rounding(networks, rows, inputs, units):
+    rng = np.random.default_rng(inputs)
+    values, weights, biases = (
+        rng.normal(size=(networks, *shape)) for shape in ((rows, inputs), (inputs, units), (units,))
+    )
+    layer = Layer.of(weights, biases)
+    rounded = (layer.weights * layer.scales[..., None]).swapaxes(1, 2)
+    assert np.abs(rounded - weights).max() <= np.abs(weights).max() / 250
+    assert layer(values, 0.0) == pytest.approx(np.maximum(values @ rounded + biases[:, None], 0), abs=1e-4)
+
+
+def test_a_layer_of_another_size_never_reaches_the_kernel():
+    with pytest.raises(ModelError, match="5 inputs"):
+        Layer.of(np.ones((1, 5, 2)), np.ones((1, 2)))(np.ones((1, 3, 9)))
+
+
+def test_small_inverses_are_lapacks():
+    roots = np.random.default_rng(0).normal(size=(4, 5, 3, 3))
+    matrices = roots @ roots.swapaxes(-1, -2) + 0.01 * np.eye(3)
+    assert inverted(matrices) == pytest.approx(np.linalg.inv(matrices))
+
+
+def test_adam_follows_its_formula():
+    rng = np.random.default_rng(0)
+    values, mean, square = rng.random(9, np.float32), np.zeros(9, np.float32), np.zeros(9, np.float32)
+    expected, first, second = values.astype(float), 0, 0
+    for step in range(1, 6):
+        gradient = rng.standard_normal(9, np.float32)
+        adam_step(values, gradient, mean, square, step, 0.1, 0.05)
+        first, second = MOMENTUM * first + (1 - MOMENTUM) * gradient, MEMORY * second + (1 - MEMORY) * gradient**2
+        expected -= 0.1 * (0.05 * expected + first / (1 - MOMENTUM**step) / np.sqrt(second / (1 - MEMORY**step)))
+    assert values == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_learner_fits_a_function_that_is_not_linear():
+    rng = np.random.default_rng(0)
+
+    def examples():
+        inputs = rng.uniform(8, 12, (2, 128, 2)).astype(np.float32)
+        return inputs, np.abs(inputs[..., :1] - inputs[..., 1:]) * [[[1]], [[-1]]]
+
+    learner = Learner(examples()[0], (16, 16, 1), 400, rng, rate=0.01)
+    for _ in range(400):
+        inputs, targets = examples()
+        learner.backward(learner.forward(inputs) - targets)
+    inputs, targets = examples()
+    assert np.abs(learner.network()(inputs) - targets).mean() < 0.1 * targets.std(axis=1).mean()
