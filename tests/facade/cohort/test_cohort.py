@@ -9,7 +9,7 @@ import fastlm
 from fastlm.cohort import align_results, study
 from fastlm.cohort.asymmetry import Mirror
 from fastlm.cohort.colours import RAISED, SUNKEN
-from fastlm.simulation import RIGS, Scanner, draw_head, scan_head
+from fastlm.simulation import Scanner, draw_head, scan_head
 from fastlm.simulation.head import bell
 from fastlm.store import ResultsWriter, Source, StoredTemplate
 from fastlm.surface.mesh import Mesh
@@ -75,7 +75,7 @@ def test_asymmetry_survives_scanning_and_detection(tmp_path):
     head, scans = draw_head(model, np.random.default_rng(2)), {}
     for name, dense in {"even": symmetric(2), "swollen": swollen}.items():
         shaped = replace(head, mesh=Mesh.of(dense, model.template.triangles), dense=dense, size=1.0)
-        scanner, rng = Scanner(RIGS["round"]), np.random.default_rng(0)
+        scanner, rng = Scanner(), np.random.default_rng(0)
         scans[name] = scan_head(shaped, scanner, rng, hair=False, clothes=False).scan
     fastlm.detect_many(scans, tmp_path / "results.h5", jobs=1)
     with fastlm.open_results(tmp_path / "results.h5") as results:
