@@ -37,7 +37,8 @@ class Mirror:
         corners = mesh.vertices[mesh.triangles]
         normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
         self._triangles = mesh.triangles if normals[:, 2].sum() > 0 else mesh.triangles[:, ::-1].copy()
-        self._areas = np.bincount(mesh.triangles.ravel(), np.linalg.norm(normals, axis=1).repeat(3), len(mesh.vertices))
+        self._areas = np.zeros(len(mesh.vertices))
+        np.add.at(self._areas, mesh.triangles, np.linalg.norm(normals, axis=1)[:, None])
         self._paired = self._areas > 0
         self._chords = None
         if template.mirror is not None:
@@ -61,7 +62,7 @@ class Mirror:
         used = self._paired & observed & observed[self._partners].all(axis=1)
         if self._areas[used].sum() <= FEWEST_PAIRS * self._areas.sum():
             return Asymmetry(np.full(len(dense), np.nan, np.float32), np.nan, np.nan)
-        face = np.require(dense, np.float32, "CW")
+        face = np.array(dense, np.float32, order="C")
         normals = vertex_normals(face, self._triangles)
         image, image_normals = self._of_partners(face), self._of_partners(normals)
         if self._chords is not None:

@@ -32,7 +32,7 @@ def principal_components(deviations: Floats, count: int) -> Components:
     data = deviations.reshape(len(deviations), -1)
     count, width = min(count, len(data) - 1), min(2 * count + SPARE, *data.shape)
     basis = np.linalg.qr(data @ np.random.default_rng(0).standard_normal((data.shape[1], width), data.dtype))[0]
-    previous = np.inf
+    previous = np.full(1, np.inf)
     for _ in range(MOST_ROUNDS):
         reduced = (basis.T @ data).astype(np.float64)
         squares, turns = np.linalg.eigh(reduced @ reduced.T)

@@ -1,6 +1,7 @@
 """A cohort as a folder of tables and meshes."""
 
 import math
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -37,7 +38,7 @@ def check_folder(results: Results, folder: PathLike) -> list[Path]:
     ours = set() if earlier is None else {*old_maps, *(folder / name for name in FILES)}
     for path in (*ours, *(folder / name for name in FILES), *(path_for(folder / MAPS, one, ".ply") for one in results)):
         inputs.protect(path)
-        if path not in ours and path.exists():
+        if path not in ours and os.path.lexists(path):
             raise ArgumentError(
                 f"{path}: it would be overwritten, and is not from `fastlm cohort`; choose another folder"
             )

@@ -61,7 +61,7 @@ def walk(routes: Routes, face: tuple[Floats, Bools, Floats, Bools]) -> tuple[Flo
     vertices = np.concatenate([dense, closest.points], dtype=np.float64)
     triangles = np.concatenate([routes.triangles, fans[usable].reshape(-1, 3)], dtype=np.int32)
     axes, columns = vertices.T.astype(np.float32, order="C"), triangles.T.astype(np.intp, order="C")
-    away = {end: np.sqrt(((axes - axes[:, added[end], None]) ** 2).sum(axis=0)) for end in np.flatnonzero(usable)}
+    away = [np.sqrt(((axes - axes[:, end, None]) ** 2).sum(axis=0)) for end in added]
     for source, legs in routes.marches.items():
         legs = [(leg, target) for leg, target in legs if usable[source] and usable[target]]
         if not legs:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastlm.batch.parallel import Workers, jobs_for
-from fastlm.errors import ArgumentError
+from fastlm.errors import ArgumentError, ResultsError
 from fastlm.formats import write_csv
 from fastlm.formats.files import PathLike
 from fastlm.measuring.definitions import Measure, choose_measures
@@ -96,7 +96,7 @@ def measure(
     """
     stated, ids = parse_units(units), tuple(results)
     if not ids:
-        raise ArgumentError(f"{getattr(results, 'path', 'results')}: there is no result to measure")
+        raise ResultsError(f"{getattr(results, 'path', 'results')}: there is no result to measure")
     first = results[ids[0]]
     names = first.landmarks.names
     chosen = choose_measures(names, measures, standard)

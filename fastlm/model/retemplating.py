@@ -14,7 +14,7 @@ from fastlm.model.parts import Output, Template
 from fastlm.scan import Scan
 from fastlm.surface.closest import SurfaceIndex
 from fastlm.surface.mesh import Mesh
-from fastlm.surface.pose import FLIP, fit_pose, move
+from fastlm.surface.pose import FLIP, compose, fit_pose, move
 from fastlm_kernels.arrays import Floats, Ints
 
 MOST_VERTICES = 200_000  # finer than any scanner; each result would take 2.4 MB
@@ -43,14 +43,14 @@ def output_for(model: Model, template: Any, landmarks: Landmarks | None) -> Outp
 
 def mirror_map(points: Floats, triangles: Ints) -> Ints | None:
     """Each vertex's partner, if reflection takes the mesh onto itself. The points lie about the face frame."""
-    points = np.array(points, np.float64)
-    tree, image = KDTree(points), points * FLIP
+    points = points.astype(np.float64)
+    tree, image = KDTree(points), move(compose(np.diag(FLIP)), points)
     for _ in range(MIRROR_ROUNDS):
         partners = tree.query(image)[1].astype(np.int32)
         image = move(fit_pose(image, points[partners], scaling=False), image)
     if (partners[partners] != np.arange(len(points))).any():
         return None
-    # A quadrilateral may be split either way on the two sides, so half the triangles may differ, and no more edges.
+    # A quadrilateral may be split either way on the two sides, and its diagonal is a third of these edges.
     pairs = np.sort(triangles[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2), axis=1) @ [len(points), 1]
     images = np.sort(partners[triangles][:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2), axis=1) @ [len(points), 1]
     return partners if np.isin(images, pairs).mean() > 0.66 else None

@@ -7,6 +7,7 @@ import click
 from fastlm.cli.options import parallel_options
 from fastlm.cli.progress import Progress, one_line
 from fastlm.cli.running import long_run
+from fastlm.errors import ArgumentError
 
 LISTED = 3  # the commonest reasons for an empty value
 
@@ -41,6 +42,8 @@ def command(
 
         with open_results(results) as stored, Progress("Measuring") as progress:
             Inputs(stored, measures).protect(output)
+            if not output.lower().endswith(".csv"):
+                raise ArgumentError(f"{output}: the table is written as CSV, so its name must end in .csv")
             table = measure(
                 stored,
                 measures,
