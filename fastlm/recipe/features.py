@@ -5,8 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from fastlm.batch.parallel import Workers
-from fastlm.errors import NoFaceError
-from fastlm.finding import find_face
+from fastlm.finding import Face, find_face
 from fastlm.fitting.fit import fit_face
 from fastlm.model import Anchors, Model
 from fastlm.model.features import UNOCCLUDED, Regions
@@ -23,7 +22,7 @@ from fastlm.surface.pose import move
 from fastlm_kernels.arrays import Floats
 
 FEATURES, OCCLUSIONS = 1101, 1102  # streams of random numbers, apart from those of `lessons`
-FEATURE_SCANS, OCCLUSION_SCANS = 450, 1500  # at an effort of 1
+FEATURE_SCANS, OCCLUSION_SCANS = 400, 1200  # at an effort of 1
 # Landmarks that show from the front and have some shape or colour of their own. A name with # is a pair.
 LANDMARKS = "g n prn sn ls sts sti li sl pg scm_# sci_# en_# ex_# ps_# pi_# al_# sbal_# cph_# ch_# nl_#"
 REGIONS = "se prn sto pg sci_# pi_# chk_# ch_#"
@@ -38,6 +37,7 @@ CLASSES = {
     "glasses": ("glasses", 0.22),
 }
 HARD_SHARE, BEARDED_SHARE, MODELLED_SHARE = 0.2, 0.12, 0.08
+HINTS, HINT_ERROR = 6, 3.0  # points, and mm along each axis
 LOST = 12.0  # mm: a face that is found this far from the truth teaches nothing
 
 
@@ -69,15 +69,19 @@ def _named(model: Model, names: str) -> Anchors:
     return anchors.take([anchors.names.index(name) for name in spelled])
 
 
+def _found(simulated: Simulated, model: Model, rng: np.random.Generator) -> Face:
+    """The face as the finder's last steps pose it. Rough hints spare the search, which would take most of the time."""
+    places = model.template.vertices[:: len(simulated.dense) // HINTS]
+    rough = move(np.linalg.inv(simulated.pose), places + rng.normal(0, HINT_ERROR, places.shape))
+    return find_face(simulated.scan, model.finder, (rough, places))
+
+
 def _feature_lesson(shared: tuple[Model, Population, Anchors, Anchors], number: int) -> tuple[Example, Floats] | None:
     """A bare face with its true landmarks, and its patches at the regions' centres."""
     model, population, anchors, centres = shared
     rng = np.random.default_rng([FEATURES, number])
     simulated = paint(population.any_scan(rng, hard=False), rng)
-    try:
-        face = find_face(simulated.scan, model.finder)
-    except NoFaceError:
-        return None
+    face = _found(simulated, model, rng)
     dense, aligned = move(face.pose, simulated.dense), move(simulated.pose, simulated.dense)
     if np.linalg.norm(dense - aligned, axis=1).mean() > LOST:
         return None
@@ -104,10 +108,7 @@ def _occlusion_lesson(shared: tuple[Model, Population, Regions], number: int) ->
         clothes=False,
         occlusion=occlusion,
     )
-    try:
-        fit = fit_face(find_face(simulated.scan, model.finder), model)
-    except NoFaceError:
-        return None
+    fit = fit_face(_found(simulated, model, rng), model)
     if np.linalg.norm(move(fit.face.pose, simulated.dense) - fit.points, axis=1).mean() > LOST:
         return None
     rows, pooling = pooling_of(regions, model.template)

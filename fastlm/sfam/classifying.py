@@ -13,7 +13,7 @@ NEIGHBOURS = 5
 SCANS_PER_NEIGHBOUR, MOST_NEIGHBOURS = 3, 40  # the fewest that one is the mean of, and the most in a class
 KINDS = 4  # of each class, such as the left eye and the right, that the metric tells apart
 METRIC_AXES = 12
-SHRINKAGE = 0.3  # of the mean variance, added to each feature's
+SHRINKAGE = 1.0  # of the mean variance, added to each feature's
 
 
 def classify(classifier: Classifier, features: Floats) -> int:
