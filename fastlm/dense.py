@@ -1,12 +1,17 @@
 """The fit of a shape model to a face with no landmarks to guide it (Gilani et al., section 2.4)."""
 
-import numpy as np
+from dataclasses import replace
+from functools import lru_cache
 
-from fastlm.fitting.basis import basis_of
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from fastlm.fitting.basis import Basis, basis_of
 from fastlm.fitting.contacts import contacts, trust
 from fastlm.fitting.equations import Equations
-from fastlm.model import Model
+from fastlm.model import Model, ShapeModel
 from fastlm.surface.closest import SurfaceIndex
+from fastlm.surface.pose import FLIP
 from fastlm_kernels.arrays import Floats
 from fastlm_kernels.normals import vertex_normals
 
@@ -14,6 +19,9 @@ from fastlm_kernels.normals import vertex_normals
 TOLERANCES = (6.0, 4.0, 3.0, 2.0, 1.5, 1.2, 1.2, 1.2)
 NOISE = 0.6  # tolerances: the standard deviation of one gap
 AGREEMENT = 0.6  # the least cosine between the model and a surface that it is fitted to
+FREE_BENDS = ((40.0, 1.0), (14.0, 0.7))  # the widths and standard deviations, in mm, of what no mode expresses
+SYMMETRY = 0.8  # their correlation between the two sides
+FREE_MODES = 70
 
 
 def fit_dense(index: SurfaceIndex, model: Model) -> Floats:
@@ -22,7 +30,7 @@ def fit_dense(index: SurfaceIndex, model: Model) -> Floats:
     The paper projects the closest points onto the modes (eq. 10). Here only their distance along the normal counts,
     which lets the model slide into place, and the modes' own variances hold it where the scan has no surface.
     """
-    basis = basis_of(model)
+    basis = _loosened(model)
     weights, points, guess = np.zeros(len(basis.modes), np.float32), basis.mean, None
     prior = Equations(np.eye(len(weights)), np.zeros(len(weights)))
     for tolerance in TOLERANCES:
@@ -33,3 +41,30 @@ def fit_dense(index: SurfaceIndex, model: Model) -> Floats:
         weights = prior.with_rows(slopes, slopes @ weights + np.nan_to_num(gaps) * root).solve()
         points = basis.shape(weights)
     return points
+
+
+@lru_cache(maxsize=4)
+def _loosened(model: Model) -> Basis:
+    """The model's modes and some smooth ones more, so that a face need not look like those that the model has seen."""
+    mean = model.template.vertices
+    sites = mean[:: len(mean) // 250 + 1]
+
+    def covariance(points: Floats, sign: float) -> Floats:
+        own, mirrored = (cdist(points, sites * side, "sqeuclidean") for side in (1, FLIP))
+        bells = [
+            size**2 * (np.exp(-own / 2 / width**2) + sign * SYMMETRY * np.exp(-mirrored / 2 / width**2))
+            for width, size in FREE_BENDS
+        ]
+        return np.sum(bells, axis=0) / (1 + SYMMETRY)
+
+    variances, modes = [], []
+    for sign, axes in ((-1, np.eye(3)[:1]), (1, np.eye(3)[1:])):
+        # Nystrom's method: the leading eigenvectors at a few sites, extended to every point.
+        values, vectors = (part[..., -FREE_MODES:] for part in np.linalg.eigh(covariance(sites, sign)))
+        fields = covariance(mean, sign) @ (vectors / np.sqrt(np.maximum(values, 1e-3)))
+        variances += [*values] * len(axes)
+        modes += [(field, axis) for axis in axes for field in fields.T]
+    free = [np.outer(*modes[row]) for row in np.argsort(variances)[-FREE_MODES:]]
+    return basis_of(
+        replace(model, shape=ShapeModel.of(np.concatenate([model.shape.modes, free]), model.shape.expressions))
+    )
