@@ -26,6 +26,7 @@ COUNT = 200
 TRAINING, TESTING = range(COUNT), range(COUNT, 2 * COUNT)
 SEED = 2015  # no setting was chosen on these people
 PAPERS_LANDMARKS = ("ex", "en", "n", "prn", "ac", "ch", "ls", "li", "pg", "sn", "ps", "pi")  # the 18 of its table 1
+LOST = 15.0  # mm of mean error, past which the finder took something else for the face
 REAL_SCANS = {
     "menpo.ply": "menpo.csv",
     "menpo_coarse.obj": "menpo.csv",
@@ -103,10 +104,14 @@ class People:
             seen.append(truth["seen"][KDTree(truth["dense"]).query(true_dense)[1]])
             true_marks = truth["landmarks"][[list(truth["names"]).index(name) for name in names]]
             marks.append(np.linalg.norm(result.landmarks.points - true_marks, axis=1))
-        dense, marks = np.array(dense), np.array(marks)
+        dense, seen, marks = np.array(dense), np.array(seen), np.array(marks)
         papers = marks[:, [name.split("_")[0] in PAPERS_LANDMARKS for name in names]]
-        errors = f"{dense.mean():.2f} | {dense[np.array(seen)].mean():.2f} | {papers.mean():.2f} | {marks.mean():.2f}"
-        print(f"| {title} | {errors} ({len(names)}) | {len(model.shape.modes)} | {used}, {len(dense)} |", flush=True)
+        found = dense.mean(axis=1) < LOST
+        for label, rows in [(title, slice(None))] + [("  where the face was found", found)] * (not found.all()):
+            errors = (dense[rows], dense[rows][seen[rows]], papers[rows], marks[rows])
+            cells = " | ".join(f"{error.mean():.2f}" for error in errors)
+            sizes = f"{len(model.shape.modes)} | {used}, {len(dense[rows])}"
+            print(f"| {label} | {cells} ({len(names)}) | {sizes} |", flush=True)
 
 
 def papers_fit(index, model, steps=30):

@@ -18,10 +18,11 @@ from fastlm_kernels.normals import vertex_normals
 # mm: the gap that each step takes as ordinary. As it falls, hair and hands drop out.
 TOLERANCES = (6.0, 4.0, 3.0, 2.0, 1.5, 1.2, 1.2, 1.2)
 NOISE = 0.6  # tolerances: the standard deviation of one gap
-AGREEMENT = 0.6  # the least cosine between the model and a surface that it is fitted to
-FREE_BENDS = ((40.0, 1.0), (14.0, 0.7))  # the widths and standard deviations, in mm, of what no mode expresses
+AGREEMENT = 0.75  # the least cosine between the model and a surface that it is fitted to
+FREE_BENDS = ((40, 1.0), (14, 0.6), (7, 0.5))  # mm: the widths and standard deviations of what no mode expresses
 SYMMETRY = 0.8  # their correlation between the two sides
-FREE_MODES = 70
+FREE_MODES = 140  # more gain little, and time grows with the square
+SITES = 300  # about 10 mm apart
 
 
 def fit_dense(index: SurfaceIndex, model: Model) -> Floats:
@@ -47,7 +48,7 @@ def fit_dense(index: SurfaceIndex, model: Model) -> Floats:
 def _loosened(model: Model) -> Basis:
     """The model's modes and some smooth ones more, so that a face need not look like those that the model has seen."""
     mean = model.template.vertices
-    sites = mean[:: len(mean) // 250 + 1]
+    sites = mean[:: len(mean) // SITES + 1]
 
     def covariance(points: Floats, sign: float) -> Floats:
         own, mirrored = (cdist(points, sites * side, "sqeuclidean") for side in (1, FLIP))

@@ -16,6 +16,7 @@ from fastlm_kernels.normals import vertex_normals
 
 FURTHEST_TRANSFER = 12.0  # mm along a ray between two faces that only a similarity has registered
 FURTHEST_SKIN = 2.5  # mm from the deformed reference; what lies further covers the skin
+TOUCHING = 1.0  # mm within which a surface is the skin, whichever way its noisy triangles face
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,5 +46,5 @@ def through_deformation(deformation: Deformation, rows: Ints, matches: Floats, i
     closest, gaps = contacts(
         index, points, vertex_normals(points, deformation.mesh.triangles), FURTHEST_SKIN, AGREEMENT
     )
-    observed = np.isfinite(gaps)
+    observed = np.isfinite(gaps) | closest.found & (np.linalg.norm(closest.points - points, axis=1) < TOUCHING)
     return Correspondence(np.where(observed[:, None], closest.points, points), observed, shifts)

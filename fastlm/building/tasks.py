@@ -28,7 +28,7 @@ from fastlm_kernels.arrays import Floats
 
 LEAST_MATCHED = 0.12  # of the seeds. A face has about half, and a surface of another kind next to none.
 MIDDLE = 65.0  # mm from the nose tip: the eyes, nose and mouth
-LEAST_OBSERVED = 0.75  # of the middle, which must be seen and follow the reference
+LEAST_OBSERVED = 0.85  # of the middle: a scanner's holes take up to a tenth of it, and a hand a fifth
 
 
 @dataclass(frozen=True, eq=False)

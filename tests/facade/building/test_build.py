@@ -77,7 +77,7 @@ def test_the_model_holds_nothing_about_one_person(built):
 def test_a_crop_the_papers_method_and_the_warning(people):
     scan, calls = people[5].scan, []
     rough = fastlm.Scan(
-        scan.vertices, scan.triangles[np.abs(move(people[5].pose, scan.vertices)[scan.triangles[:, 0], 0] - 40) > 18]
+        scan.vertices, scan.triangles[np.abs(move(people[5].pose, scan.vertices)[scan.triangles[:, 0], 0] - 35) > 20]
     )
     with pytest.warns(UserWarning, match="1 of 6 scans were left out.*\nscan 5: it matches the other faces badly"):
         model = fastlm.build_model(
