@@ -15,6 +15,7 @@ from fastlm.training.shrinking import shrunk
 from fastlm_kernels.arrays import Bools, Floats, Ints
 
 SAME_LANDMARK = 8.0  # mm: a namesake in the base model that lies further off is another point
+MIRROR_ERROR = 1.0  # mm: how close a landmark's mirror image lies to its partner
 STRAY = 4.0  # times the median distance from the labels' centre, and at least so many mm
 USUAL_NOISE, USUAL_WORTH = 1.0, 4  # mm along an axis, and the number of labels that a pooled figure counts for
 SAMPLED = 60  # scans: enough to tell roughly where a landmark lies
@@ -53,7 +54,8 @@ def learn_anchors(names: tuple[str, ...], seen: Sequence[Observation], usable: B
     kept = np.array([one.inherited for one in starts])
     places = origins.on(base.template.vertices)[kept]
     apart = np.linalg.norm(places[:, None] * FLIP - places, axis=2)
-    mirrored = (apart < 1) & (apart.argmin(axis=1)[:, None] == np.arange(len(places)))
+    partners = np.column_stack([apart, np.full(len(apart), MIRROR_ERROR)]).argmin(axis=1)
+    mirrored = partners[:, None] == np.arange(len(places))
     offsets[kept] = shrunk(offsets[kept], noise[kept], mirrored & mirrored.T)
 
     face = Mesh.of(sum(one.dense.astype(np.float64) for one in seen) / np.float64(len(seen)), base.template.triangles)

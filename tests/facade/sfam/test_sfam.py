@@ -15,7 +15,7 @@ from fastlm.sfam.maps import FRONT, front_maps
 from fastlm.sfam.resting import rest_on_surface
 from fastlm.simulation import simulate
 from fastlm.simulation.colour import paint
-from fastlm.simulation.sitting import COVERED
+from fastlm.simulation.sitting import COVERED, SEEN
 from fastlm.surface.pose import move
 from fastlm.surface.range_map import sample
 from fastlm.texture import Texture, UvMap
@@ -115,10 +115,10 @@ def test_sees_through_an_occluder(kind, name, method):
     result = fastlm.detect(one.scan, method=method)
     errors = np.linalg.norm(result.landmarks.points - one.landmarks.points, axis=1)
     assert result.occlusion_class == name
-    assert errors.mean() < 3
+    assert errors[one.visibility == SEEN].mean() < 2
     if kind != "glasses":
         covered = one.visibility == COVERED
-        assert errors[covered].mean() < 5
+        assert errors[covered].mean() < 7  # a hand stands 20 mm or more in front
         assert np.isin(np.array(one.landmarks.names)[covered], result.occluded).mean() > 0.6
 
 

@@ -24,12 +24,12 @@ def made(seed, occlusion=None):
 
 
 def truth(one):
-    """A lab's protocol: some landmarks moved along the skin, one of its own, and the stomion 2 mm in front."""
+    """A lab's protocol: some landmarks moved along the skin, one of its own, and the stomion 3 mm in front."""
     model = fastlm.load_model()
     usual = dict(zip(model.anchors().names, model.anchors().on(model.template.vertices), strict=True))
     points = [usual[old] + SHIFTS.get(new, 0) for old, new in zip(SHIPPED, NAMES, strict=True)]
     points = anchor(fastlm.Landmarks(NAMES, points), model.template, 6).on(one.dense)
-    points[NAMES.index("sto")] = one.landmarks["sto"] + 2 * one.pose[2, :3] / np.linalg.norm(one.pose[2, :3])
+    points[NAMES.index("sto")] = one.landmarks["sto"] + 3 * one.pose[2, :3] / np.linalg.norm(one.pose[2, :3])
     return points
 
 
