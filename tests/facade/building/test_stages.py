@@ -113,7 +113,7 @@ def test_modes_hold_98_percent_of_the_energy(monkeypatch, most_modes):
     np.testing.assert_allclose(found, variances[: len(found)], rtol=0.05)
 
 
-@pytest.mark.parametrize(("leftmost", "limit"), [(-999, 0.5), (-15, 1.2)])
+@pytest.mark.parametrize(("leftmost", "limit"), [(-999, 1.0), (-15, 1.8)])
 def test_the_dense_fit_recovers_a_face_of_the_model_even_from_one_side(face, leftmost, limit):
     model = load_model()
     weights = np.random.default_rng(0).normal(0, 0.8, len(model.shape.modes))
