@@ -20,6 +20,7 @@ from fastlm_kernels.arrays import Floats, Ints
 MOST_VERTICES = 200_000  # finer than any scanner; each result would take 2.4 MB
 NEAR, FURTHEST = 5.0, 400.0  # mm from the face: where most vertices lie, and beyond the back of a bust
 ON_MEAN_FACE = 0.3  # mm: a template this near the mean face throughout was made from it
+SMALLEST_PART = 10.0  # mm: unless it is smaller than this, as a whole face in metres is
 MIRROR_ROUNDS = 30
 
 
@@ -27,7 +28,8 @@ def output_for(model: Model, template: Any, landmarks: Landmarks | None) -> Outp
     """Tie each vertex of a face mesh, in any frame and unit, to the same anatomical place on the model's template."""
     scan, own = _checked(as_scan(template)), model.template
     assert scan.triangles is not None
-    if landmarks is None and _index(own.vertices, own).closest(scan.vertices, ON_MEAN_FACE).found.all():
+    on_mean_face = _index(own.vertices, own).closest(scan.vertices, ON_MEAN_FACE).found.all()
+    if landmarks is None and on_mean_face and np.ptp(scan.vertices, axis=0).max() > SMALLEST_PART:
         points, fitted = scan.vertices, own.vertices
     else:
         points, fitted = _fitted(replace(model, output=None), scan, landmarks)

@@ -50,6 +50,12 @@ def test_a_part_of_the_mean_face_gives_exactly_those_points(person):
     assert np.array_equal(result.observed, plain.observed[rows])
 
 
+def test_a_whole_face_in_metres_is_not_taken_for_a_speck_on_the_nose_tip():
+    shipped = fastlm.load_model()
+    model = shipped.with_template(fastlm.Scan(shipped.template.vertices / 1000, shipped.template.triangles))
+    assert np.linalg.norm(model.mean_face.vertices - shipped.template.vertices, axis=1).mean() < 1.5
+
+
 def test_vertices_beyond_the_edge_follow_the_face_and_are_never_observed(person):
     shipped = fastlm.load_model()
     crown = np.array([[0, 125, -90], [-20, 120, -90], [20, 120, -90]])
