@@ -10,7 +10,6 @@ from fastlm_kernels.arrays import Floats
 
 # Added to the signs, below which they are noise: mm, standard deviations, mm, a share and a probability.
 FLOORS = np.array([0.1, 0.5, 0.2, 0.1, 0.05])
-NEIGHBOURHOOD = 3  # the power of the free deformation's kernel that pools signs over about 20 mm
 
 
 def signs(fit: Fit, guides: Guides, model: Model) -> Floats:
@@ -29,8 +28,8 @@ def signs(fit: Fit, guides: Guides, model: Model) -> Floats:
         guides.covered,
     ]
     own = np.column_stack(columns) + FLOORS
-    near = guide_basis(basis_of(model), guides.anchors).gram ** NEIGHBOURHOOD
-    return np.log(np.hstack([own, near @ own / near.sum(axis=1, keepdims=True), 0 * own + own.mean(axis=0)]))
+    near = guide_basis(basis_of(model), guides.anchors).near
+    return np.log(np.hstack([own, near @ own, 0 * own + own.mean(axis=0)]))
 
 
 def doubt(fit: Fit, model: Model) -> Floats | None:

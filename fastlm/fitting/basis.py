@@ -41,6 +41,7 @@ class GuideBasis:
     modes: Floats  # (L, 3, K)
     carry: Floats  # (P, L): the free deformation's correlation between each point and each guide
     gram: Floats  # (L, L): the same between guides
+    near: Floats  # (L, L): weights that pool a value over about 20 mm
     blend: Floats  # (P, L): weights that spread a value from the nearest guides
 
 
@@ -71,18 +72,22 @@ def guide_basis(basis: Basis, anchors: Anchors) -> GuideBasis:
     places = anchors.on(basis.places)
     squares = (basis.places**2).sum(axis=1)[:, None] - 2 * basis.places @ places.T + (places**2).sum(axis=1)
     squares = np.maximum(squares, 0)
-    # Cauchy's kernel: its long tail lets several guides move a region between them as one.
-    carry = 1 / (1 + squares / np.float32(4 * FREE_WIDTH**2)) ** 2
     between = ((places[:, None] - places) ** 2).sum(axis=2, dtype=np.float64)
-    blend = 1 / (1 + squares) ** 2
+    gram, blend = _correlation(between), 1 / (1 + squares) ** 2
     modes = anchors.on(basis.modes.reshape(len(basis.modes), -1, 3).transpose(1, 2, 0))
     return GuideBasis(
         anchors.on(basis.mean),
         np.ascontiguousarray(modes),
-        carry,
-        1 / (1 + between / (4 * FREE_WIDTH**2)) ** 2,
+        _correlation(squares),
+        gram,
+        gram**3 / (gram**3).sum(axis=1, keepdims=True),
         blend / blend.sum(axis=1, keepdims=True),
     )
+
+
+def _correlation(squares: Floats) -> Floats:
+    """Cauchy's kernel: its long tail lets several guides move a region between them as one."""
+    return 1 / (1 + squares / (4 * FREE_WIDTH**2)) ** 2
 
 
 def _rings(triangles: Ints, count: int) -> Ints:

@@ -14,9 +14,10 @@ from fastlm_kernels.normals import vertex_normals
 
 GUIDE_MISFIT = 0.5  # mm: how far a true guide point lies from the best shape in the model's span
 TOLERANCES = (3.5, 1.8)  # mm: the gap that each step takes as ordinary. As it falls, hair and hands drop out.
-SURFACE_NOISE = 0.8  # mm. Neighbouring gaps are alike, so each counts for less than its size suggests.
+SURFACE_NOISE = 0.55  # mm. Neighbouring gaps are alike, so each counts for less than its size suggests.
 AGREEMENT = 0.6  # the least cosine between the model and a surface that it is fitted to
-FREEDOM = 0.8  # mm: the free deformation's standard deviation
+FREEDOM, UNUSUAL = 0.5, 1.5  # mm: the free deformation's standard deviation on an ordinary face, and on others
+GROWTH = 1.0  # per mm squared: how its variance rises with the fourth power of the misses nearby
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +49,9 @@ def bend(points: Floats, at_guides: GuideBasis, guides: Guides) -> Floats:
     count, each = len(guides.points), np.arange(len(guides.points))
     matrix = np.zeros((3, count, 3, count), np.float32)
     matrix[range(3), :, range(3)] = at_guides.gram
-    matrix[:, each, :, each] += guides.covariance / FREEDOM**2
-    misses = (guides.points - guides.anchors.on(points)).T.ravel()
-    return points + at_guides.carry @ solve(matrix.reshape(3 * count, -1), misses).reshape(3, count).T
+    misses = guides.points - guides.anchors.on(points)
+    # Where well-measured guides agree that the face leaves the model, it is given the freedom to.
+    evident = UNUSUAL**2 * (guides.loosened(UNUSUAL) @ misses[..., None])[..., 0]
+    variance = FREEDOM**2 + GROWTH * (at_guides.near @ (evident * evident).sum(axis=1)) ** 2
+    matrix[:, each, :, each] += guides.covariance / variance[:, None, None]
+    return points + at_guides.carry @ solve(matrix.reshape(3 * count, -1), misses.T.ravel()).reshape(3, count).T

@@ -41,7 +41,7 @@ def settle(index: SurfaceIndex, basis: Basis, fitted: Floats, covered: Floats) -
     sums = diffuse(sums, basis.rings, SMOOTHING)
     smooth = fitted + sums[:, :3] / (sums[:, 3:] + np.float32(0.03))
 
-    closest, gaps = contacts(index, smooth, normals, LAST_GAP, AGREEMENT, closest.triangles)
+    closest, gaps = contacts(index, smooth, normals, LAST_GAP, 0.0, closest.triangles)
     observed = (gaps == gaps) & (bare > 0) & ~under
     points = np.where(observed[:, None], closest.points, smooth)
     for repair in range(REPAIRS):

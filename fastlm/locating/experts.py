@@ -26,6 +26,7 @@ EXPERT_INPUTS = len(PATCH_VIEWS) * FEATURES
 # The offset to the point; a lower triangle whose square is the precision that the expert adds; the odds of a cover.
 OFFSET, TRIANGLE, COVER, EXPERT_OUTPUTS = slice(0, 3), slice(3, 9), 9, 10
 LOWER = np.tril_indices(3)
+NO_WARPS = np.empty((0, 7), np.float32)
 
 
 @dataclass(frozen=True)
@@ -47,10 +48,10 @@ def patch_layout(views: Ints, level: Level) -> tuple[Ints, Floats]:
     return np.ascontiguousarray(chosen), np.tile(np.outer([1, -1], level.steps), (len(views), 1)).astype(np.float32)
 
 
-def look(maps: Floats, points: Floats, chosen: Ints, steps: Floats) -> Floats:
+def look(maps: Floats, points: Floats, chosen: Ints, steps: Floats, warps: Floats = NO_WARPS) -> Floats:
     """The inputs (experts, 2, inputs) of experts that stand at points (experts, 2, 3)."""
     features = np.empty((len(chosen), EXPERT_INPUTS), np.float32)
-    probe_ranges(maps, MATRICES, points.reshape(-1, 3).astype(np.float32), chosen, steps, PIXEL, features)
+    probe_ranges(maps, MATRICES, points.reshape(-1, 3).astype(np.float32), chosen, steps, PIXEL, warps, features)
     return features.reshape(-1, 2, EXPERT_INPUTS)
 
 

@@ -18,6 +18,7 @@ from fastlm.surface.mesh import edges_of
 from fastlm_kernels.arrays import Bools, Floats, Ints
 
 LOOSEST_FIT = 1.3  # mm: a vertex further from the skin spans an eye or a nostril
+SMOOTHING = 4  # rounds, which ease those vertices into their neighbours
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,9 +52,19 @@ def make_atlas(ict: Source) -> Atlas:
     mirror[left] = len(points) + np.arange(len(left))
     vertices = np.concatenate([points, points[left] * MIRROR])
     triangles = np.concatenate([half.triangles, mirror[half.triangles][:, ::-1]]).astype(np.int32)
+    spanning, laplacian = ~np.concatenate([closest.found, closest.found[left]]), _laplacian(triangles)
+    for _ in range(SMOOTHING):
+        vertices[spanning] -= 0.5 * (laplacian @ vertices / laplacian.diagonal()[:, None])[spanning]
+    vertices = (vertices + vertices[mirror] * MIRROR) / 2
     farkas = _farkas(half.rows, mirror)
     sets = {"farkas": farkas, "ibug68": _ibug(farkas, skin, Template.of(vertices, triangles))}
-    return Atlas(vertices, triangles, mirror, half.rows, ~np.concatenate([closest.found, closest.found[left]]), sets)
+    return Atlas(vertices, triangles, mirror, half.rows, spanning, sets)
+
+
+def _laplacian(triangles: Ints) -> sparse.csr_matrix:
+    edges = edges_of(triangles)[0]
+    links = sparse.csr_matrix((np.ones(len(edges)), edges.T), (triangles.max() + 1,) * 2)
+    return sparse.csgraph.laplacian(links + links.T).tocsr()
 
 
 def _farkas(rows: dict[str, int], mirror: Ints) -> Anchors:
@@ -98,10 +109,7 @@ def bind(atlas: Atlas, source: Source) -> Binding:
     places = np.repeat(np.arange(len(carried)), 3)
     weights = sparse.csr_matrix((closest.weights.ravel(), (places, corners.ravel())), (len(carried), len(source.mean)))
 
-    edges = edges_of(atlas.triangles)[0]
-    links = sparse.csr_matrix((np.ones(len(edges)), edges.T), (len(carried),) * 2)
-    laplacian = sparse.csgraph.laplacian(links + links.T).tocsr()
-    free = atlas.spanning
+    laplacian, free = _laplacian(atlas.triangles), atlas.spanning
     following = spsolve(laplacian[free][:, free].tocsc(), -laplacian[free][:, ~free].tocsc())
     weights = sparse.vstack([weights[~free], following @ weights[~free]]).tocsr()
     weights = weights[np.argsort(np.argsort(free, kind="stable"))].astype(np.float32)

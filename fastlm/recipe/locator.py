@@ -29,6 +29,8 @@ from fastlm_kernels.normals import vertex_normals
 EXTRA_GUIDES = 8  # on each side, where no landmark is near
 SCANS_PER_STEP, LOOKS_PER_SCAN = 32, 2
 ZOOM = 0.05  # a patch's scale varies by this much, which shows each expert more shapes than the heads have
+# mm. Moving a point's surroundings teaches its expert to go by the feature, and not by where features usually are.
+WARP, WARP_WIDTHS = 3.2, (7, 22)
 FINEST_CLAIM = 0.2  # of the jitter: noise on the truth, so that no expert claims more than a real scan allows
 
 
@@ -62,9 +64,9 @@ def choose_guides(atlas: Atlas) -> tuple[Anchors, Ints, Ints]:
     return guides, pairs, np.argsort(-facing, axis=1)[:, :2].astype(np.int32)
 
 
-def learn_experts(shared: tuple[Path, Ints, Ints, int], task: tuple[Level, int]) -> Network:
-    """One level's experts, with so many hidden units, from the lessons in a folder."""
-    (folder, pairs, views, steps), (level, width) = shared, task
+def learn_experts(shared: tuple[Path, Ints, Ints], task: tuple[Level, int, int]) -> Network:
+    """One level's experts, with so many hidden units and steps, from the lessons in a folder."""
+    (folder, pairs, views), (level, width, steps) = shared, task
     stored, truth, covered = (np.load(folder / f"{name}.npy", mmap_mode="r") for name in ("maps", "points", "covered"))
     rng = np.random.default_rng([EXPERTS, width])
     chosen, cells = patch_layout(views, level)
@@ -73,20 +75,20 @@ def learn_experts(shared: tuple[Path, Ints, Ints, int], task: tuple[Level, int])
         numbers = rng.integers(len(stored), size=count)
         offsets = rng.standard_normal((count, LOOKS_PER_SCAN, len(pairs), 2, 3), np.float32)
         zooms = np.exp(ZOOM * rng.standard_normal((*offsets.shape[:-1], 1), np.float32))
-        starts = truth[numbers][:, None, pairs] - offsets * SIDES * zooms * level.jitter
-        inputs = []
-        for number, places, factors in zip(numbers, starts, zooms, strict=True):
+        aims = offsets * SIDES * zooms * np.float32(level.jitter)
+        shifts = rng.standard_normal(aims.shape, np.float32) * WARP * rng.random(zooms.shape, np.float32) ** 1.5
+        warps = np.concatenate([aims, shifts, rng.uniform(*WARP_WIDTHS, zooms.shape)], axis=-1, dtype=np.float32)
+        starts, inputs = truth[numbers][:, None, pairs] - aims, []
+        for row, number in enumerate(numbers):
             depths = np.asarray(stored[number])
             maps = depths * np.float32(DEPTH_STEP)
             maps[depths == NO_DEPTH] = np.nan
-            inputs += [
-                look(maps, place, chosen, cells * zoom.reshape(-1, 1))
-                for place, zoom in zip(places, factors, strict=True)
-            ]
+            for places, zoom, warp in zip(starts[row], zooms[row], warps[row], strict=True):
+                inputs.append(look(maps, places, chosen, cells * zoom.reshape(-1, 1), warp.reshape(-1, 7)))
         covers = covered[numbers.repeat(LOOKS_PER_SCAN)][:, pairs].swapaxes(0, 1).reshape(len(pairs), -1)
         return np.concatenate(inputs, axis=1), np.moveaxis(offsets, 2, 0).reshape(len(pairs), -1, 3), covers
 
-    learner = Learner(batch(200)[0], (width, 48, EXPERT_OUTPUTS), steps, rng)
+    learner = Learner(batch(200)[0], (width, 64, EXPERT_OUTPUTS), steps, rng)
     for _ in range(steps):
         inputs, offsets, covers = batch(SCANS_PER_STEP)
         learner.backward(_gradient(learner.forward(inputs), offsets, covers, rng))

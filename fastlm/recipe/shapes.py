@@ -8,7 +8,7 @@ from fastlm.recipe.population import EXPRESSIONS, Population
 from fastlm.simulation.head import MIRROR
 from fastlm_kernels.arrays import Floats
 
-IDENTITY_MODES, EXPRESSION_MODES = 110, 26
+IDENTITY_MODES, EXPRESSION_MODES = 150, 26
 
 
 def learn_shapes(population: Population, count: int) -> tuple[Template, ShapeModel]:

@@ -12,6 +12,7 @@ from fastlm.batch.parallel import Workers
 from fastlm.locating.experts import COARSE, FINE, SHAPE, VIEWS
 from fastlm.model import Anchors, Finder, Locator, Model
 from fastlm.recipe.calibration import calibrate
+from fastlm.recipe.features import add_features
 from fastlm.recipe.finder import learn_finder
 from fastlm.recipe.lessons import expert_lesson, finder_lesson
 from fastlm.recipe.locator import choose_guides, learn_experts
@@ -20,8 +21,8 @@ from fastlm.recipe.shapes import learn_shapes
 
 Part = TypeVar("Part")
 # At an effort of 1.
-HEADS, FINDER_SCANS, EXPERT_SCANS, CALIBRATION_SCANS, EXPERT_STEPS = 2400, 4000, 16_000, 2500, 8000
-COARSE_WIDTH, FINE_WIDTH = 80, 128  # hidden units: what the file's size allows
+HEADS, FINDER_SCANS, EXPERT_SCANS, CALIBRATION_SCANS = 2400, 4000, 16_000, 2500
+LEVELS = ((COARSE, 80, 6000), (FINE, 128, 12_000))  # with their hidden units and their steps
 
 
 def cook(population: Population, work: Path, effort: float, workers: Workers, say: Callable[[str], None]) -> Model:
@@ -46,17 +47,13 @@ def cook(population: Population, work: Path, effort: float, workers: Workers, sa
     def locator() -> Locator:
         guides, pairs, views = choose_guides(population.atlas)
         stage("expert scans", lambda: _write_lessons(work, scaled(EXPERT_SCANS), population, guides, workers))
-        levels = [(COARSE, COARSE_WIDTH), (FINE, FINE_WIDTH)]
-        return Locator(
-            guides, pairs, views, *workers.map(learn_experts, levels, (work, pairs, views, scaled(EXPERT_STEPS)))
-        )
+        levels = [(level, width, scaled(steps)) for level, width, steps in LEVELS]
+        return Locator(guides, pairs, views, *workers.map(learn_experts, levels, (work, pairs, views)))
 
     template, shape = stage("shapes", lambda: learn_shapes(population, scaled(HEADS)))
     model = Model(template, shape, population.atlas.landmark_sets, stage("finder", finder), stage("locator", locator))
-    return replace(
-        model,
-        calibration=stage("calibration", lambda: calibrate(model, population, scaled(CALIBRATION_SCANS), workers)),
-    )
+    calibration = stage("calibration", lambda: calibrate(model, population, scaled(CALIBRATION_SCANS), workers))
+    return stage("features", lambda: add_features(replace(model, calibration=calibration), population, workers, effort))
 
 
 def _write_lessons(work: Path, count: int, population: Population, guides: Anchors, workers: Workers) -> None:

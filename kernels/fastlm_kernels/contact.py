@@ -33,12 +33,13 @@ def contact_gaps(
             continue
         offset, normal = minus(row_of(closest, i), row_of(points, i)), row_of(normals, i)
         gap = dot(offset, normal)
+        a, b, c = row_of(triangles, np.uint32(found[i]))
+        facing = area_normal(vertices, np.uint32(a), np.uint32(b), np.uint32(c))
         if min(weights[i, 0], weights[i, 1], weights[i, 2]) > ON_EDGE:
-            a, b, c = row_of(triangles, np.uint32(found[i]))
-            facing = area_normal(vertices, np.uint32(a), np.uint32(b), np.uint32(c))
             alike = dot(facing, normal) ** 2 >= agreement**2 * dot(facing, facing)
         else:
-            # Over a ridge the offset leans a little from the normal, and past a border it leans far.
-            alike = dot(offset, offset) <= SIDEWAYS**2 + 2 * gap * gap
+            # Over a ridge the offset leans a little from either surface's normal, and past a border it leans far.
+            upright = max(gap * gap, dot(offset, facing) ** 2 / dot(facing, facing))
+            alike = dot(offset, offset) <= SIDEWAYS**2 + 2 * upright
         if alike:
             gaps[i] = gap

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
+from fastlm.locating.experts import NO_WARPS
 from fastlm.surface.pose import rotation
 from fastlm_kernels.close_crevices import close_crevices
 from fastlm_kernels.cut_spikes import cut_spikes
@@ -102,8 +103,19 @@ def test_patches_match_their_twin(seed, step):
     grid, point = hills(), rng.uniform(0, 30, (1, 3)).astype(np.float32)
     grid[rng.random(grid.shape) < 0.03] = np.nan
     features = np.empty((1, FEATURES), np.float32)
-    probe_ranges(grid[None], STRAIGHT[None], point, np.zeros((1, 1), np.int32), np.float32([[step]]), 1.2, features)
+    probe_ranges(
+        grid[None], STRAIGHT[None], point, np.zeros((1, 1), np.int32), np.float32([[step]]), 1.2, NO_WARPS, features
+    )
     assert features[0] == pytest.approx(surfaces.patch(grid, point[0], step, 1.2), abs=1e-4)
+
+
+def test_a_warp_raises_a_plane_around_its_centre():
+    rows, columns = np.indices((41, 41))
+    raised = 3 * (1 - np.exp(-((rows - 21) ** 2 + (columns - 18) ** 2) / (2 * 8**2)))
+    point, features = np.float32([[20, 20, 0]]), np.empty((1, FEATURES), np.float32)
+    flat, warp = np.zeros((1, 41, 41), np.float32), np.float32([[-2, 1, 0, 0, 0, 3, 8]])
+    probe_ranges(flat, STRAIGHT[None], point, np.zeros((1, 1), np.int32), np.float32([[2]]), 1.0, warp, features)
+    assert features[0] == pytest.approx(surfaces.patch(raised, point[0], 2, 1.0), abs=0.03)
 
 
 @given(seeds)
