@@ -1,0 +1,58 @@
+"""Draws images/landmarks.png and images/ibug68.png from the shipped model: `python docs/draw_landmarks.py`."""
+
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+import fastlm
+from fastlm.picture import LIGHT
+from fastlm.surface.mesh import Mesh
+from fastlm.surface.pose import move
+from fastlm.surface.range_map import View, draw, sample
+
+FRONT = View(0, 0, (0, 8, 0), (1000, 800), 0.2)
+SIDE = View(75, -8, (30, 8, -62), (1000, 760), 0.2)
+BELOW = View(0, -40, (0, -24, -20), (1000, 700), 0.1)
+
+
+def panel(mesh, view, points):
+    depth = draw(mesh, view)
+    along, across = np.gradient(depth, view.pixel)
+    lit = (LIGHT[2] - LIGHT[1] * along) / np.sqrt(1 + along**2 + across**2)
+    image = Image.fromarray(np.nan_to_num(3 * np.rint(42 + 40 * lit), nan=255).astype(np.uint8)[::-1]).convert("RGB")
+    pen, font = ImageDraw.Draw(image), ImageFont.load_default(14)
+    for name, point in points.items():
+        (x, y, _), (skin, own) = move(view.matrix, point), sample(depth, view, point[None])
+        if not skin - own > 4:
+            y = view.shape[0] - 1 - y
+            pen.ellipse([x - 3, y - 3, x + 3, y + 3], (200, 0, 0))
+            corner = "lt" if name.startswith(("sti", "se", "pi", "66", "67", "68")) else "rm" if name == "sto" else "lb"
+            pen.text((x + (-6 if name == "sto" else 4), y), name, (0, 0, 120), font, corner)
+    return image
+
+
+def main():
+    model, folder = fastlm.load_model(), Path(__file__).with_name("images")
+    mesh = Mesh(model.template.vertices, model.template.triangles)
+    farkas, ibug = (
+        {name: point for name, point in zip(one.names, one.on(mesh.vertices), strict=True)}
+        for one in map(model.anchors, ("farkas", "ibug68"))
+    )
+    left = {name.removesuffix("_l"): point for name, point in farkas.items() if not name.endswith("_r")}
+    close = {name: point for name, point in left.items() if -46 < point[1] < -2 and point[0] < 28}
+    rest = {name: point for name, point in left.items() if name not in close}
+    sheet = Image.new("RGB", (2260, 1000))
+    for start, view, points in (
+        (0, FRONT, rest),
+        (800, SIDE, {n: p for n, p in rest.items() if p[0] > 42 or p[1] < -60}),
+        (1560, BELOW, close),
+    ):
+        sheet.paste(panel(mesh, view, points), (start, 0))
+    sheet.save(folder / "landmarks.png", optimize=True)
+    numbers = {name.removeprefix("ibug_"): point for name, point in ibug.items()}
+    panel(mesh, FRONT, numbers).save(folder / "ibug68.png", optimize=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,76 @@
+import pickle
+import shutil
+
+import h5py
+import numpy as np
+import pytest
+
+import fastlm
+from fastlm.model.model import SHIPPED
+from fastlm.surface.mesh import edges_of
+
+CONTRACT = "g n se prn c sn ls sto li sl pg gn", "en ex ps pi al ac sbal cph ch zy go t obi"
+
+
+def test_the_shipped_model_is_small_symmetric_and_has_the_promised_landmarks():
+    model = fastlm.load_model()
+    names, template = model.anchors().names, model.template
+    assert SHIPPED.stat().st_size < 20e6 and len(names) >= 85
+    assert {*CONTRACT[0].split(), *(f"{name}_{side}" for name in CONTRACT[1].split() for side in "lr")} <= set(names)
+    assert np.array_equal(template.vertices[template.mirror] * [-1, 1, 1], template.vertices)
+    edges, sharing = edges_of(template.triangles)
+    assert (
+        sharing.max() == 2 and len(template.vertices) - len(edges) + len(template.triangles) == 0
+    )  # a disc with a slit
+
+
+def test_saving_and_pickling_keep_the_whole_model(tmp_path):
+    model = fastlm.load_model()
+    model.save(tmp_path / "copy.h5")
+    assert fastlm.load_model(tmp_path / "copy.h5").digest == pickle.loads(pickle.dumps(model)).digest == model.digest
+
+
+def test_points_picked_on_the_mean_face_become_the_landmarks(simulated, plain):
+    model = fastlm.load_model()
+    custom = model.with_landmarks(fastlm.Landmarks(["mole"], model.mean_face.vertices[[1234]]))
+    result = fastlm.detect(simulated.scan, model=custom)
+    assert result.landmarks["mole"] == pytest.approx(plain.dense[1234], abs=1e-3) and result.uncertainty["mole"] > 0
+    with pytest.raises(fastlm.LandmarkError, match="far from the mean face: stray"):
+        model.with_landmarks(fastlm.Landmarks(["stray"], [[0, 0, 50]]))
+
+
+def newer(file):
+    file.attrs["format_version"] = 99
+
+
+def incomplete(file):
+    del file["locator/fine/first/scales"]
+
+
+def astray(file):
+    file["template/triangles"][0, 0] = 10**6
+
+
+def blind(file):
+    file["locator/views"][0, 0] = 4
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [(newer, "newer"), (incomplete, "is missing"), (astray, "does not exist"), (blind, "does not exist")],
+)
+def test_a_model_that_would_mislead_a_kernel_is_refused(tmp_path, spoil, message):
+    path = shutil.copy(SHIPPED, tmp_path / "bad.h5")
+    with h5py.File(path, "r+") as file:
+        spoil(file)
+    with pytest.raises(fastlm.ModelError, match=rf"bad\.h5: .*{message}"):
+        fastlm.load_model(path)
+
+
+def test_a_damaged_cut_or_missing_model_is_refused(tmp_path):
+    whole = SHIPPED.read_bytes()
+    (tmp_path / "cut.h5").write_bytes(whole[: len(whole) // 2])
+    (tmp_path / "damaged.h5").write_bytes(whole[:2_000_000] + b"damage" + whole[2_000_006:])
+    for name in ("cut.h5", "damaged.h5", "absent.h5"):
+        with pytest.raises(fastlm.ModelError, match=name):
+            fastlm.load_model(tmp_path / name)
