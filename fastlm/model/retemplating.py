@@ -21,6 +21,7 @@ MOST_VERTICES = 200_000  # finer than any scanner; each result would take 2.4 MB
 NEAR, FURTHEST = 5.0, 400.0  # mm from the face: where most vertices lie, and beyond the back of a bust
 ON_MEAN_FACE = 0.3  # mm: a template this near the mean face throughout was made from it
 SMALLEST_PART = 10.0  # mm: unless it is smaller than this, as a whole face in metres is
+SURE = 3.0  # mm: the uncertainty that most of the landmarks on a template must be within
 MIRROR_ROUNDS = 30
 
 
@@ -75,7 +76,9 @@ def _fitted(model: Model, scan: Scan, landmarks: Landmarks | None) -> tuple[Floa
     from fastlm.pipeline import detect
 
     result = detect(scan, model=model, pinned=landmarks)
-    if result.reasons and landmarks is None:
+    # A template is often cut close, and doubt about the landmarks that it lacks does not touch its vertices.
+    radii = [result.uncertainty[name] for name, state in result.visibility.items() if state == "seen"]
+    if result.reasons and landmarks is None and not (radii and np.median(radii) <= SURE):
         raise ModelError(
             f"{scan.name}: the model cannot be fitted to this template for sure ({'; '.join(result.reasons)}); "
             "give three or more landmarks on it"
