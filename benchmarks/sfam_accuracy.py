@@ -13,7 +13,7 @@ from fastlm.evaluation.tables import confusion_table
 from fastlm.recipe.features import CLASSES, true_class
 from fastlm.simulation.sitting import COVERED, SEEN
 
-TESTING, TRAINING = range(100), range(1000, 1450)
+TRAINING = range(1000, 1100)
 MAIN = ("hand over eye", "hand over mouth", "glasses")
 
 
@@ -28,16 +28,25 @@ def detected(scan, **options):
         return None
 
 
+def bare_scans(scans, model, method="auto", count=60):
+    """Number -> (scan, result), for the test scans whose face is found."""
+    pairs = {
+        number: (made := scans.get(number), detected(made.scan, model=model, method=method)) for number in range(count)
+    }
+    print(f"No face found on {sum(result is None for _, result in pairs.values())} of {count} bare scans")
+    return {number: pair for number, pair in pairs.items() if pair[1]}
+
+
 def occlusion(scans, model, method):
     print("| Occluder | All | Covered | Visible | The same, bare | Covered and listed | Listed and covered | No face |")
-    bare = [fastlm.detect(scans.get(number).scan, model=model, method=method) for number in TESTING]
-    plain = np.array([errors(result, scans.get(number)) for number, result in zip(TESTING, bare, strict=True)])
+    bare = bare_scans(scans, model, method, 100)
+    plain = {number: errors(result, made) for number, (made, result) in bare.items()}
     truth, found = {}, {}
     for kind in CLASSES:
         rows, lost = [], 0
-        for number in TESTING if kind in (None, *MAIN) else TESTING[:30]:
+        for number in list(bare)[: None if kind in (None, *MAIN) else 30]:
             made = scans.get(number, kind)
-            result = detected(made.scan, model=model, method=method) if kind else bare[number]
+            result = detected(made.scan, model=model, method=method) if kind else bare[number][1]
             truth[number, kind], found[number, kind] = (
                 true_class(made, kind),
                 result.occlusion_class if result else "no face",
@@ -83,11 +92,12 @@ def trained(scans, base, protocol, numbers, noise):
 
 
 def hundred(scans, model, method):
+    tests = bare_scans(scans, model).values()
     print("| Shift | Shipped | auto | sfam | sfam without colour |")
     for on_skin in (True, False):
         protocol = Protocol(0, on_skin)
-        own, rows = trained(scans, model, protocol, TRAINING[:100], 1.0), []
-        for made in map(scans.get, TESTING[:60]):
+        own, rows = trained(scans, model, protocol, TRAINING, 1.0), []
+        for made, _ in tests:
             runs = [
                 (made, model, "auto"),
                 (made, own, "auto"),
@@ -102,7 +112,7 @@ def hundred(scans, model, method):
 
 def ten(scans, model, method):
     """The share of the shift that is removed, along its direction and by the length of the bias that is left."""
-    tests = [(made, fastlm.detect(made.scan, model=model).dense) for made in map(scans.get, TESTING[:60])]
+    tests = [(made, result.dense) for made, result in bare_scans(scans, model).values()]
     print("| Shift | Noise along an axis | Along the shift | By length | Error before | After |")
     for on_skin, noise in ((True, 3**-0.5), (True, 1.0), (False, 1.0)):
         rows = []
@@ -129,7 +139,7 @@ def texture(scans, model, method):
         vertices = made.scan.vertices
         return made.scan.colors[KDTree(vertices).query(vertices + to_scan(made, np.array([x, y, 0.0])))[1]]
 
-    rng = np.random.default_rng(0)
+    rng, tests = np.random.default_rng(0), bare_scans(scans, model).values()
     changes = {
         "none": lambda made: None,
         "good": lambda made: made.scan.colors,
@@ -140,7 +150,7 @@ def texture(scans, model, method):
         "scrambled": lambda made: rng.permutation(made.scan.colors),
     }
     for name, change in changes.items():
-        made = [recoloured(one, change(one)) for one in map(scans.get, TESTING[:60])]
+        made = [recoloured(one, change(one)) for one, _ in tests]
         mean = np.mean([errors(fastlm.detect(one.scan, model=model, method="sfam"), one) for one in made])
         print(f"| {name} | {mean:.3f} |")
 
