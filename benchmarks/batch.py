@@ -151,6 +151,16 @@ def contents(path):
     return found
 
 
+def size(path):
+    with suppress(FileNotFoundError):
+        return path.stat().st_size
+    return 0
+
+
+def merging(journal):
+    return journal.exists() and any(journal.parent.glob(".*.tmp"))
+
+
 def kills(folder, seeds=range(100)):
     """Kill a run at a random moment, run it again, and compare with a run that was left alone."""
     scans, trial = cohort(folder, 24), folder / "kills"
@@ -158,17 +168,21 @@ def kills(folder, seeds=range(100)):
     shutil.rmtree(trial, ignore_errors=True)
     lasts = {jobs: seconds(command(scans, fresh(output), "-j", jobs)) for jobs in "12"}
     expected, moments = contents(output), []
+    whole = len(expected["scans/dense_offsets"])  # about the journal's last size
     for seed in seeds:
         rng, jobs = np.random.default_rng(seed), "12"[seed % 2]
         line, journal = command(scans, output, "-j", jobs), trial / "results.h5.journal"
         while True:
             shutil.rmtree(trial, ignore_errors=True)
             run = subprocess.Popen(line, stdout=subprocess.DEVNULL)
-            # Writing the HDF5 file is brief and is where a kill could do most harm, so every fifth kill aims there.
-            if seed % 5 == 4:
-                while run.poll() is None and not (journal.exists() and any(trial.glob(".*.tmp"))):
+            # Most of so short a run is start-up, so only one kill in five may fall anywhere.
+            if seed % 5 == 0:
+                time.sleep(rng.uniform(0, lasts[jobs]))
+            else:
+                goal = rng.uniform(0, whole)
+                while run.poll() is None and not (merging(journal) or (seed % 5 < 4 and size(journal) > goal)):
                     time.sleep(0.001)
-            time.sleep(rng.uniform(0, 0.03 if seed % 5 == 4 else lasts[jobs]))
+                time.sleep(rng.uniform(0, 0.03))
             run.kill()
             if run.wait() == -signal.SIGKILL:  # or else it had finished
                 break

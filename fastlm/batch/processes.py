@@ -77,7 +77,7 @@ class _Process:
             stdout=subprocess.PIPE,
             stderr=self._stderr,
             env=os.environ | SINGLE_THREADED | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
-            start_new_session=True,  # Ctrl-C is for the parent, which then ends its workers
+            process_group=0,  # Ctrl-C is for the parent, which then ends its workers
         )
 
     @property
