@@ -89,9 +89,8 @@ def whole(arguments):
     print(f"\nSummed: {theirs.sum() / ours.sum():.0f} times MeshMonk")
     if sparse:
         tips = [tip for _, tip in sparse.values() if tip and np.linalg.norm(tip) < 15]
-        print(
-            f"{np.nansum(pipe) / ours[~np.isnan(pipe)].sum():.1f} times MediaPipe on the {len(sparse)} scans that it read; it found the nose on {len(tips)}"
-        )
+        ratio = np.nansum(pipe) / ours[~np.isnan(pipe)].sum()
+        print(f"{ratio:.1f} times MediaPipe on the {len(sparse)} scans that it read; it found the nose on {len(tips)}")
 
 
 def amberg(arguments):

@@ -36,8 +36,7 @@ def main():
     model, folder = fastlm.load_model(), Path(__file__).with_name("images")
     mesh = Mesh(model.template.vertices, model.template.triangles)
     farkas, ibug = (
-        {name: point for name, point in zip(one.names, one.on(mesh.vertices), strict=True)}
-        for one in map(model.anchors, ("farkas", "ibug68"))
+        dict(zip(one.names, one.on(mesh.vertices), strict=True)) for one in map(model.anchors, ("farkas", "ibug68"))
     )
     left = {name.removesuffix("_l"): point for name, point in farkas.items() if not name.endswith("_r")}
     close = {name: point for name, point in left.items() if -46 < point[1] < -2 and point[0] < 28}

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from fastlm.assessing.status import reasons
+from fastlm.assessing.status import is_faceless, reasons
 from fastlm.assessing.uncertainty import doubt, is_seen, radii
 from fastlm.assistance import assisted_face
+from fastlm.finding.face import no_face
 from fastlm.fitting.fit import Fit, fit_face
 from fastlm.formats import as_scan
 from fastlm.guides import Guides
@@ -18,6 +19,7 @@ from fastlm.scan import Scan
 from fastlm.sfam import occlusion_class
 from fastlm.surface.pose import fit_pose, move, scale_of
 from fastlm.units import parse_units, settle_scale
+from fastlm_kernels.arrays import Floats
 
 MANUAL_RADIUS = 1.5  # mm: holds 9 in 10 of one rater's clicks, going by the 1.31 mm between a rater's repeats
 POSE_POINTS = 400  # of the template, whose fit to the dense points defines the face frame
@@ -43,10 +45,21 @@ def detect(
     anchors, stated, scan = model.anchors(landmark_set), parse_units(units), as_scan(scan).rounded()
     face, pins = assisted_face(scan, model, anchors, hints, pinned)
     fit = fit_face(face, model, method, pins, scan)
-    return _result(scan, fit, model, anchors, stated, pins)
+    doubts = doubt(fit, model)
+    if hints is None and pins is None and is_faceless(fit, doubts, model):
+        raise no_face(scan)
+    return _result(scan, fit, doubts, model, anchors, stated, pins)
 
 
-def _result(scan: Scan, fit: Fit, model: Model, anchors: Anchors, stated: float | None, pins: Guides | None) -> Result:
+def _result(
+    scan: Scan,
+    fit: Fit,
+    doubts: Floats | None,
+    model: Model,
+    anchors: Anchors,
+    stated: float | None,
+    pins: Guides | None,
+) -> Result:
     dense = move(np.linalg.inv(fit.face.pose), fit.points)
     every = max(len(dense) // POSE_POINTS, 1)
     pose = fit_pose(dense[::every], model.template.vertices[::every])
@@ -54,7 +67,6 @@ def _result(scan: Scan, fit: Fit, model: Model, anchors: Anchors, stated: float 
     size = mm_per_unit / scale_of(pose)
     pose[:3] *= size
 
-    doubts = doubt(fit, model)
     points, radius = anchors.on(dense), size * radii(fit, doubts, model, anchors)
     states = np.where(is_seen(fit, anchors), 0, np.where(anchors.on(fit.covered) > 0.4, 1, 2))
     manual = pins.anchors.names if pins else ()
@@ -76,7 +88,7 @@ def _result(scan: Scan, fit: Fit, model: Model, anchors: Anchors, stated: float 
         pose=pose,
         mm_per_unit=mm_per_unit,
         scale_source=scale_source,
-        reasons=reasons(fit, doubts, model, None if stated is None else size),
+        reasons=reasons(fit, doubts, model, size, stated is not None),
         notes=scan.notes + (tuple(scan.texture.notes) if scan.texture else ()),
         manual=manual,
     )

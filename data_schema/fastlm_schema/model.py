@@ -46,7 +46,7 @@ REQUIRED = {
     "shape/modes": Field("float16", ("modes", "points", 3), "identity: mm per standard deviation"),
     "shape/expressions": Field("float16", ("expressions", "points", 3), "expression: mm per standard deviation"),
     "landmark_set_names": Field(TEXT, ("landmark sets",), "set i is `anchors` under landmark_sets/i; 0 is the default"),
-    "finder/mask": Field("float32", (61, 61), "the range map that the pose is registered to"),
+    "finder/mask": Field("float32", (49, 41), "the range map that the pose is registered to"),
     **_network("finder/scorer", 1, 1),
     **_network("finder/refiner", 1, 8),
 }

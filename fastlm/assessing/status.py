@@ -1,4 +1,4 @@
-"""The reasons for a person to look at a scan."""
+"""The reasons for a person to look at a scan. The limits were set on simulated scans."""
 
 import numpy as np
 
@@ -8,30 +8,42 @@ from fastlm.model import Model
 from fastlm.units import FACE_SIZES
 from fastlm_kernels.arrays import Floats
 
-LEAST_ODDS = 2.0  # the finder's log odds of a face
+LEAST_ODDS, SAFE_ODDS = 3.5, 8.0  # the finder's log odds of a face
 LEAST_OBSERVED = 0.3  # of the dense points: one side of a turned face has more
 WORST_MISFIT = 1.6  # mm: the median distance of the scan from the shape model
-WORST_MEAN_RADIUS, WORST_SEEN_RADIUS = 4.6, 9.0  # mm in the working frame
+WORST_MEAN_RADIUS = 5.5  # mm
+FACELESS_RADIUS = 8.5  # mm in the working frame: the mean that a ball or a torso exceeds
+STRAY, WORST_RISK = 10.0, 2.0  # mm, and the sum of (radius / STRAY) ** 4, which goes with the chance of such a miss
 
 
-def reasons(fit: Fit, doubts: Floats | None, model: Model, size: float | None) -> tuple[str, ...]:
-    """`size` is the face's size over the mean face's, if the user stated the unit."""
+def is_faceless(fit: Fit, doubts: Floats | None, model: Model) -> bool:
+    """Whether the finder was unsure, and the later stages then saw nothing that they know."""
+    if fit.face.odds > SAFE_ODDS or not fit.guides:
+        return False
+    return bool(radii(fit, doubts, model, fit.guides.anchors).mean() > FACELESS_RADIUS)
+
+
+def reasons(fit: Fit, doubts: Floats | None, model: Model, size: float, stated: bool) -> tuple[str, ...]:
+    """`size` is the face's size over the mean face's, and `stated` whether that rests on a unit that the user gave."""
     found = []
-    if fit.face.odds < LEAST_ODDS:
+    if fit.face.odds < (SAFE_ODDS if doubts is None else LEAST_ODDS):
         found.append("this may not be a face, or it may be wrongly posed")
     if fit.face.rivals:
         found.append("the scan holds more than one face; give hints to choose")
-    if size is not None and not FACE_SIZES[0] <= size <= FACE_SIZES[1]:
+    if stated and not FACE_SIZES[0] <= size <= FACE_SIZES[1]:
         found.append(f"in the stated unit this face is {size:.3g} times an adult's size")
+        size = 1.0
     if fit.observed.mean() < LEAST_OBSERVED:
         found.append(f"only {fit.observed.mean():.0%} of the face is seen")
-    elif np.median(np.linalg.norm((fit.points - fit.modelled)[fit.observed], axis=1)) > WORST_MISFIT:
+    elif np.median(np.linalg.norm((fit.points - fit.modelled)[::5][fit.observed[::5]], axis=1)) > WORST_MISFIT:
         found.append("the surface is unlike any face that the model knows")
-    if model.locator:
-        guides = model.locator.guides
-        radius = radii(fit, doubts, model, guides)
+    if doubts is not None and fit.guides:
+        anchors = fit.guides.anchors
+        radius = size * radii(fit, doubts, model, anchors)
+        risks = is_seen(fit, anchors) * (radius / STRAY) ** 4
         if radius.mean() > WORST_MEAN_RADIUS:
             found.append("the landmarks are uncertain throughout")
-        elif (is_seen(fit, guides) & (radius > WORST_SEEN_RADIUS)).any():
-            found.append("part of the face is uncertain, although the scan shows it")
+        elif risks.sum() > WORST_RISK:
+            named = [anchors.names[row] for row in np.argsort(-risks) if not anchors.names[row].startswith("guide")]
+            found.append(f"the face is uncertain around {', '.join(named[:3])}, although the scan has surface there")
     return tuple(found)

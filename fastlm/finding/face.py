@@ -40,10 +40,10 @@ def find_face(scan: Scan, finder: Finder, hints: tuple[Floats, Floats] | None = 
     surface = Surface.of(scan)
     if hints is None:
         found = search(surface, finder)
-        if not found:
-            raise NoFaceError(f"{scan.name}: no face found; if it has one, give three or more rough points as hints")
-        best, rivals = polish(surface, found[0].pose, finder), sum(other.odds > CERTAIN for other in found[1:])
-        pose = best.pose
+        best = polish(surface, found[0].pose, finder) if found else None
+        if best is None or best.odds < PLAUSIBLE:
+            raise no_face(scan)
+        pose, rivals = best.pose, sum(other.odds > CERTAIN for other in found[1:])
     else:
         rough = _hinted_pose(*hints, scan.name)
         best, rivals = polish(surface, rough, finder, steps=4), 0
@@ -58,6 +58,10 @@ def find_face(scan: Scan, finder: Finder, hints: tuple[Floats, Floats] | None = 
         )
         raise NoFaceError(f"{scan.name}: no face found: {cause}")
     return Face(pose, mesh, sources, best.odds, rivals)
+
+
+def no_face(scan: Scan) -> NoFaceError:
+    return NoFaceError(f"{scan.name}: no face found; if it has one, give three or more rough points as hints")
 
 
 def cut_out(vertices: Floats, triangles: Ints, pose: Floats) -> tuple[Mesh, Ints]:

@@ -60,7 +60,7 @@ def poses_at(tips: Floats, frames: Floats, turns: np.ndarray) -> Floats:
 def propose(points: Floats, normals: Floats, scorer: Network, *, thorough: bool = False) -> tuple[Floats, Floats]:
     """Poses (k, 4, 4) and their log odds of being a face's, best first."""
     tips, frames, inputs = candidates(
-        points, normals, 10 + len(points) // (100 if thorough else 400), 29 if thorough else None
+        points, normals, 10 + len(points) // (100 if thorough else 400), 11 if thorough else None
     )
     scores = scorer(inputs.reshape(1, -1, SCORER_INPUTS)).reshape(-1, SECTORS)
     order = np.argsort(-scores.max(axis=1))

@@ -6,17 +6,18 @@ import numpy as np
 
 from fastlm.finding.proposing import propose
 from fastlm.finding.refining import refine, register
-from fastlm.finding.thinning import Surface
+from fastlm.finding.thinning import Surface, Thinned
 from fastlm.model import Finder
-from fastlm.surface.pose import move, scale_of
+from fastlm.surface.pose import compose, move, scale_of
 from fastlm_kernels.arrays import Floats
 
 # What the whole surface might measure in the working frame, in mm squared: from half a face to an infant with a parent.
 AREAS = 14_000 * 2.0 ** np.arange(9)
 # These are log odds.
-WORTH_REFINING, WORTH_KEEPING, PLAUSIBLE, CERTAIN = -3.0, -2.5, 0.0, 4.0
+WORTH_REFINING, WORTH_KEEPING, PLAUSIBLE, CERTAIN = -3.0, -2.5, 0.0, 6.0
 HEAD_CENTRE, HEAD_RADIUS = np.array([0, 10, -85]), 125.0  # mm
-SMALLEST_COMPANION = 2.0  # the area that brings an infant within the scorer's reach, per area that suits an adult
+COMPANIONS = (1.15, 2.3)  # the areas that suit another adult and an infant, per area that suits the first face
+LEAST_COMPANION = 7000.0  # mm squared: an infant's face, beside an adult's
 SAME_FACE = 45.0  # mm between nose tips
 
 
@@ -37,33 +38,43 @@ def search(surface: Surface, finder: Finder) -> list[Sighting]:
 def _search(surface: Surface, finder: Finder, *, thorough: bool) -> list[Sighting]:
     found: list[Sighting] = []
     for area in AREAS:
-        points, normals, to_points = surface.thinned(area)
-        known = found[0] if found and found[0].odds > CERTAIN else None
-        if known:
-            # Only a second face is still to be found, and not on this head.
-            offsets = move((known.pose @ np.linalg.inv(to_points)).astype(np.float32), points) - HEAD_CENTRE.astype(
-                np.float32
-            )
-            rest = np.flatnonzero(np.einsum("ij,ij->i", offsets, offsets) > HEAD_RADIUS**2)
-            if len(rest) < len(points) / 12:
-                break
-            points, normals = points.take(rest, axis=0), normals.take(rest, axis=0)
-        poses, odds = propose(points, normals, finder.scorer, thorough=thorough)
-        poses = poses[odds > WORTH_REFINING - 2 * thorough][: 24 if thorough else 4]
-        found = _distinct(found + [Sighting(one.pose @ to_points, one.odds) for one in _follow(points, poses, finder)])
-        if known and area >= SMALLEST_COMPANION * surface.area * scale_of(known.pose) ** 2:
-            break
+        thinned = surface.thinned(area)
+        found = _distinct(found + _look(*thinned, finder, thorough))
+        if found and found[0].odds > CERTAIN:
+            return _distinct(found + _companions(surface, found[0], area, thinned, finder))
     return found
 
 
-def _follow(points: Floats, poses: Floats, finder: Finder) -> list[Sighting]:
-    """Refine rough poses, and keep those that end on a face."""
-    odds = np.zeros(len(poses))
-    for least in (WORTH_KEEPING, WORTH_KEEPING, PLAUSIBLE):
+def _companions(surface: Surface, known: Sighting, searched: float, thinned: Thinned, finder: Finder) -> list[Sighting]:
+    """Faces off the known one's head, at the smaller sizes that the search has not come to."""
+
+    def rest(points: Floats, normals: Floats, to_points: Floats) -> Thinned:
+        to_head = compose(np.eye(3), -HEAD_CENTRE) @ known.pose @ np.linalg.inv(to_points)
+        offsets = move(to_head.astype(np.float32), points)
+        rows = np.flatnonzero(np.einsum("ij,ij->i", offsets, offsets) > HEAD_RADIUS**2)
+        return points.take(rows, axis=0), normals.take(rows, axis=0), to_points
+
+    own = surface.area * scale_of(known.pose) ** 2
+    if own * len(rest(*thinned)[0]) / len(thinned[0]) < LEAST_COMPANION:
+        return []
+    areas = [_stepped(own * factor) for factor in COMPANIONS if own * factor > 1.45 * searched]
+    return [one for area in areas for one in _look(*rest(*surface.thinned(area)), finder, False)]
+
+
+def _look(points: Floats, normals: Floats, to_points: Floats, finder: Finder, thorough: bool) -> list[Sighting]:
+    """Propose poses at one scale, refine them, and keep those that end on a face."""
+    poses, odds = propose(points, normals, finder.scorer, thorough=thorough)
+    poses = poses[odds > WORTH_REFINING - 4 * thorough][: 48 if thorough else 4]
+    for least in (WORTH_KEEPING - 2, WORTH_KEEPING) * thorough + (WORTH_KEEPING, WORTH_KEEPING, PLAUSIBLE):
         if len(poses):
-            poses, odds = refine(points, poses, finder.refiner)
+            poses, odds = refine(points, poses, finder)
             poses, odds = poses[odds > least], odds[odds > least]
-    return [Sighting(pose, float(score)) for pose, score in zip(poses, odds, strict=True)]
+    return [Sighting(pose @ to_points, float(score)) for pose, score in zip(poses, odds, strict=False)]
+
+
+def _stepped(area: float) -> float:
+    """The nearest of some fixed areas, since any change of the area moves every thinned point."""
+    return min(2 ** (np.rint(4 * np.log2(area)) / 4), 2 * AREAS[-1])
 
 
 def _distinct(sightings: list[Sighting]) -> list[Sighting]:
@@ -77,10 +88,8 @@ def _distinct(sightings: list[Sighting]) -> list[Sighting]:
 
 def polish(surface: Surface, pose: Floats, finder: Finder, steps: int = 2) -> Sighting:
     """The pose refined on points that are thinned at its own scale, so that it depends little on how it was found."""
-    # In steps, as any change of the area moves every point.
-    area = 2 ** (np.rint(2 * np.log2(surface.area * scale_of(pose) ** 2)) / 2)
-    points, _, to_points = surface.thinned(min(area, 2 * AREAS[-1]))
+    points, _, to_points = surface.thinned(_stepped(surface.area * scale_of(pose) ** 2))
     poses = (pose @ np.linalg.inv(to_points))[None]
     for _ in range(steps):
-        poses, odds = refine(points, poses, finder.refiner)
+        poses, odds = refine(points, poses, finder)
     return Sighting(register(points, poses[0], finder.mask) @ to_points, float(odds[0]))

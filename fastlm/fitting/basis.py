@@ -12,7 +12,7 @@ from fastlm_kernels.arrays import Floats, Ints
 SHIFT_SPREAD, TURN_SPREAD, SCALE_SPREAD = 8.0, 0.08, 0.08  # mm, radians and a fraction: well above the finder's errors
 FITTED_POINTS = 1100  # some eight for each unknown
 MOVING_APART = 2.0  # standard deviations of expression at which distances are taken, so that the lips are far apart
-FREE_WIDTH = 11.0  # mm: how far a guide's own displacement carries
+FREE_WIDTH = 8.0  # mm: how far a guide's own displacement carries
 RING = 7  # a vertex and six neighbours, or itself again where it has fewer
 
 
@@ -80,7 +80,7 @@ def guide_basis(basis: Basis, anchors: Anchors) -> GuideBasis:
         np.ascontiguousarray(modes),
         _correlation(squares),
         gram,
-        gram**3 / (gram**3).sum(axis=1, keepdims=True),
+        gram**2 / (gram**2).sum(axis=1, keepdims=True),
         blend / blend.sum(axis=1, keepdims=True),
     )
 

@@ -12,12 +12,12 @@ from fastlm.surface.closest import SurfaceIndex
 from fastlm_kernels.arrays import Floats
 from fastlm_kernels.normals import vertex_normals
 
-GUIDE_MISFIT = 0.5  # mm: how far a true guide point lies from the best shape in the model's span
+GUIDE_MISFIT = 0.8  # mm: how far a true guide point lies from the best shape in the model's span
 TOLERANCES = (3.5, 1.8)  # mm: the gap that each step takes as ordinary. As it falls, hair and hands drop out.
 SURFACE_NOISE = 0.55  # mm. Neighbouring gaps are alike, so each counts for less than its size suggests.
 AGREEMENT = 0.6  # the least cosine between the model and a surface that it is fitted to
-FREEDOM, UNUSUAL = 0.5, 1.5  # mm: the free deformation's standard deviation on an ordinary face, and on others
-GROWTH = 1.0  # per mm squared: how its variance rises with the fourth power of the misses nearby
+FREEDOM, UNUSUAL = 0.45, 1.5  # mm: the free deformation's standard deviation on an ordinary face, and on others
+GROWTH, MOST_VARIANCE = 1.0, 25.0  # mm squared: what a miss of 1 mm nearby adds to its variance, and the limit
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +52,6 @@ def bend(points: Floats, at_guides: GuideBasis, guides: Guides) -> Floats:
     misses = guides.points - guides.anchors.on(points)
     # Where well-measured guides agree that the face leaves the model, it is given the freedom to.
     evident = UNUSUAL**2 * (guides.loosened(UNUSUAL) @ misses[..., None])[..., 0]
-    variance = FREEDOM**2 + GROWTH * (at_guides.near @ (evident * evident).sum(axis=1)) ** 2
+    variance = np.minimum(FREEDOM**2 + GROWTH * (at_guides.near @ (evident * evident).sum(axis=1)) ** 3, MOST_VARIANCE)
     matrix[:, each, :, each] += guides.covariance / variance[:, None, None]
     return points + at_guides.carry @ solve(matrix.reshape(3 * count, -1), misses.T.ravel()).reshape(3, count).T

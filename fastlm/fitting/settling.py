@@ -31,18 +31,23 @@ class Settled:
 def settle(index: SurfaceIndex, basis: Basis, fitted: Floats, covered: Floats) -> Settled:
     """Close the gaps smoothly, so that the mesh keeps its spacing, then project, then undo any fold."""
     normals = vertex_normals(fitted, basis.triangles)
-    closest, gaps = contacts(index, fitted, normals, REACH, AGREEMENT)
     # The likelier a cover, the less a surface in front of the fit is taken for skin.
     bare = np.maximum(1 - covered / np.float32(COVERED), 0)
-    allowed = np.where(gaps > 0, REACH * bare * bare, REACH * bare)
-    under, weights = gaps > allowed, trust(gaps, REACH) * (np.abs(gaps) < allowed)
-    sums = np.empty((len(fitted), 4), np.float32)
-    sums[:, :3], sums[:, 3] = normals * np.where(weights > 0, gaps * weights, 0)[:, None], weights
+    rows = np.arange(0, len(fitted), 2)  # smoothing fills in the others
+    gaps = contacts(index, fitted.take(rows, axis=0), normals.take(rows, axis=0), REACH, AGREEMENT)[1]
+    weights = trust(gaps, REACH) * _is_skin(gaps, bare[rows])
+    sums = np.zeros((len(fitted), 4), np.float32)
+    sums[rows, :3], sums[rows, 3] = (
+        normals.take(rows, axis=0) * np.where(weights > 0, gaps * weights, 0)[:, None],
+        weights,
+    )
     sums = diffuse(sums, basis.rings, SMOOTHING)
-    smooth = fitted + sums[:, :3] / (sums[:, 3:] + np.float32(0.03))
+    step = sums[:, :3] / (sums[:, 3:] + np.float32(0.015))
+    smooth = fitted + step
 
-    closest, gaps = contacts(index, smooth, normals, LAST_GAP, 0.0, closest.triangles)
-    observed = (gaps == gaps) & (bare > 0) & ~under
+    closest, gaps = contacts(index, smooth, normals, LAST_GAP, 0.0)
+    gaps += np.einsum("ij,ij->i", step, normals)
+    observed = _is_skin(gaps, bare)
     points = np.where(observed[:, None], closest.points, smooth)
     for repair in range(REPAIRS):
         marked = np.zeros(len(points), bool)
@@ -58,4 +63,8 @@ def settle(index: SurfaceIndex, basis: Basis, fitted: Floats, covered: Floats) -
             points[rows], observed[rows] = again.points, again.found
         else:
             observed[rows] = False
-    return Settled(points, observed, under | (bare == 0))
+    return Settled(points, observed, ~observed & (covered > COVERED / 2))
+
+
+def _is_skin(gaps: Floats, bare: Floats) -> Bools:
+    return (gaps < REACH * bare * bare) & (gaps > -REACH * bare)

@@ -1,5 +1,6 @@
 """The experts' opinions, reconciled through the shape model, from coarse to fine."""
 
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -27,6 +28,7 @@ from fastlm_kernels.arrays import Floats, Ints
 COARSE_ROUNDS, FINE_ROUNDS = 2, 2
 MISFITS = {COARSE: 1.0, FINE: 0.8}  # mm: how far a point may leave the model's span to follow its expert
 DAMPING = 0.25  # of the jitter's precision. It keeps an expert that knows nothing from pushing without limit.
+COVER_WEIGHTS, COVER_BIAS = np.array([0.53, 0.33]), 0.33  # by logistic regression on simulated scans
 WORST_POSE = 4.0  # mm by which a better pose may move the guides before the range maps are drawn again
 
 
@@ -35,16 +37,21 @@ def locate(face: Face, basis: Basis, locator: Locator) -> tuple[Face, Guides]:
     at_guides = guide_basis(basis, locator.guides)
     points, maps = at_guides.mean, range_maps(face.mesh)
     for _ in range(COARSE_ROUNDS):
-        points = _reconcile(_ask(maps, points, locator, COARSE), at_guides, COARSE)
+        coarse = _ask(maps, points, locator, COARSE)
+        points = _reconcile(coarse, at_guides, COARSE)
     step = fit_pose(points, at_guides.mean)
     if np.linalg.norm(move(step, points) - points, axis=1).mean() > WORST_POSE:
         face, points = face.moved(step), move(step, points)
         maps = range_maps(face.mesh)
-        points = _reconcile(_ask(maps, points, locator, COARSE), at_guides, COARSE)
+        coarse = _ask(maps, points, locator, COARSE)
+        points = _reconcile(coarse, at_guides, COARSE)
     for _ in range(FINE_ROUNDS - 1):
         points = _reconcile(_ask(maps, points, locator, FINE), at_guides, FINE)
-    guides, step = _ask(maps, points, locator, FINE), fit_pose(points, at_guides.mean)
-    return face.moved(step), guides.moved(step)
+    fine, step = _ask(maps, points, locator, FINE), fit_pose(points, at_guides.mean)
+    # The coarse experts see more of a fringe or a scarf, so both levels' odds of a cover count.
+    chances = np.clip([coarse.covered, fine.covered], 1e-4, 1 - 1e-4)
+    odds = np.exp(COVER_WEIGHTS @ np.log(chances / (1 - chances)) + COVER_BIAS)
+    return face.moved(step), replace(fine, covered=odds / (1 + odds)).moved(step)
 
 
 @lru_cache(maxsize=8)

@@ -24,7 +24,7 @@ class Template:
     @staticmethod
     def of(vertices: Floats, triangles: Ints, mirror: Ints | None = None) -> "Template":
         """A new template, with an id that its contents decide."""
-        points, faces = np.require(vertices, np.float32, "CW"), np.require(triangles, np.int32, "CW")
+        points, faces = np.require(vertices, np.float32, ("C", "W")), np.require(triangles, np.int32, ("C", "W"))
         digest = hashlib.sha256(points.tobytes() + faces.tobytes()).hexdigest()
         return Template(digest[:16], points, faces, None if mirror is None else mirror.astype(np.int32))
 
@@ -51,7 +51,7 @@ class Anchors:
     vertices: Ints  # (L, 3)
     weights: Floats  # (L, 3)
 
-    def on(self, values: Floats) -> Floats:
+    def on(self, values: Floats | Bools) -> Floats:
         """Interpolate values (P, ...), such as dense points, at the anchors."""
         return np.einsum("lc,lc...->l...", self.weights, values[self.vertices])
 

@@ -16,6 +16,7 @@ from fastlm_kernels.arrays import Bools, Floats
 
 # A little over nine in ten, as the faces that users scan are further from the model than its own population is.
 COVERAGE = 0.915
+RIDGE = 0.01  # the signs go together, and large opposite powers would not carry over to real scans
 FEWEST_CASES = 150  # a vertex with fewer takes the factor of the region around its nearest guide
 
 
@@ -56,7 +57,8 @@ def _powers(evidence: Floats, errors: Floats, cases: Bools) -> Floats:
     """Least squares from signs (n, L, signs) to log errors (n, L) over the cases, with an intercept for each guide."""
     table = np.dstack([evidence, np.clip(errors, -1.5, 3)]) * cases[..., None]
     table = (table - table.sum(axis=0) / np.maximum(cases.sum(axis=0), 1)[:, None])[cases]
-    return np.linalg.lstsq(table[:, :-1], table[:, -1], rcond=None)[0]
+    products = table.T @ table / max(len(table), 1)
+    return np.linalg.solve(products[:-1, :-1] + RIDGE * np.eye(evidence.shape[2]), products[:-1, -1])
 
 
 def _quantile(values: Floats, otherwise: float) -> float:

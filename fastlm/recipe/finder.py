@@ -4,13 +4,14 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 from scipy.special import expit
 
-from fastlm.finding.refining import CORRECTION_UNITS, MASK, PIVOT, corrected, portraits
+from fastlm.finding.refining import CORRECTION_UNITS, MASK, PIVOT, PORTRAIT, corrected, portrait_views, portraits
 from fastlm.model import Finder, Network, Template
 from fastlm.recipe.learning import Learner
 from fastlm.recipe.lessons import FAR, FINDER, KEPT_SPACING, NEAR, FinderLesson, pose_errors
 from fastlm.surface.mesh import Mesh
 from fastlm.surface.range_map import range_map
 from fastlm_kernels.arrays import Floats
+from fastlm_kernels.splat_map import splat_maps
 
 SCORER_BATCH, REFINER_BATCH = 512, 192
 MIRROR = np.diag([-1.0, 1, 1, 1])
@@ -19,16 +20,16 @@ RESTART = 0.35  # the chance that a pose is dropped after a step, and not refine
 
 def learn_finder(template: Template, lessons: list[FinderLesson], effort: float) -> Finder:
     rng = np.random.default_rng(FINDER)
-    scorer = _learn_scorer(lessons, int(12_000 * effort) + 1, rng)
+    scorer = _learn_scorer(lessons, int(24_000 * effort) + 1, rng)
     mask = range_map(Mesh(template.vertices, template.triangles), MASK)
-    return Finder(mask, scorer, _learn_refiner(lessons, scorer, int(16_000 * effort) + 1, rng))
+    return Finder(mask, scorer, _learn_refiner(lessons, scorer, mask, int(24_000 * effort) + 1, rng))
 
 
 def _learn_scorer(lessons: list[FinderLesson], steps: int, rng: np.random.Generator) -> Network:
     inputs = np.concatenate([lesson.inputs for lesson in lessons])
     labels = np.concatenate([lesson.errors for lesson in lessons]) < NEAR
     learner = Learner(
-        inputs[None, rng.integers(len(inputs), size=5000)].astype(np.float32), (64, 32, 1), steps, rng, 3e-3
+        inputs[None, rng.integers(len(inputs), size=5000)].astype(np.float32), (96, 48, 1), steps, rng, 3e-3
     )
     for _ in range(steps):
         rows = rng.integers(len(inputs), size=SCORER_BATCH)
@@ -36,7 +37,9 @@ def _learn_scorer(lessons: list[FinderLesson], steps: int, rng: np.random.Genera
     return learner.network()
 
 
-def _learn_refiner(lessons: list[FinderLesson], scorer: Network, steps: int, rng: np.random.Generator) -> Network:
+def _learn_refiner(
+    lessons: list[FinderLesson], scorer: Network, mask: Floats, steps: int, rng: np.random.Generator
+) -> Network:
     """The refiner follows its own corrections for a few steps, so that it meets the false faces that it would find."""
     starts = [_starts(lesson, scorer) for lesson in lessons]
     numbers, poses = np.zeros(REFINER_BATCH, int), np.zeros((REFINER_BATCH, 4, 4))
@@ -59,14 +62,15 @@ def _learn_refiner(lessons: list[FinderLesson], scorer: Network, steps: int, rng
         strides = np.rint(
             (rng.uniform(4.6, 7.6, REFINER_BATCH) / KEPT_SPACING / np.linalg.norm(poses[:, 0, :3], axis=1)) ** 2
         )
-        views = [
-            portraits(np.ascontiguousarray(lessons[number].points[rng.integers(stride) :: stride]), pose[None])
-            for number, pose, stride in zip(numbers, seen, strides.clip(1, 50).astype(int), strict=True)
-        ]
-        return np.concatenate(views)[None], np.where(flipped[:, None], [1, -1, -1, -1, 1, 1, 1], 1)
+        views, splats = portrait_views(seen), np.zeros((REFINER_BATCH, 2, *PORTRAIT.shape), np.float32)
+        for slot, stride in enumerate(strides.clip(1, 50).astype(int).tolist()):
+            points = lessons[numbers[slot]].points
+            rows = np.arange(slot % stride, len(points), stride)
+            splat_maps(points.take(rows, axis=0), views[slot : slot + 1], splats[slot : slot + 1])
+        return portraits(splats, mask)[None], np.where(flipped[:, None], [1, -1, -1, -1, 1, 1, 1], 1)
 
     restart(np.arange(REFINER_BATCH))
-    learner = Learner(np.concatenate([look()[0] for _ in range(5)], axis=1), (160, 96, 8), steps, rng, 1.5e-3)
+    learner = Learner(np.concatenate([look()[0] for _ in range(5)], axis=1), (224, 128, 8), steps, rng, 1.5e-3)
     for _ in range(steps):
         inputs, signs = look()
         outputs = learner.forward(inputs)[0]

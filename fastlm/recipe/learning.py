@@ -58,10 +58,11 @@ class Learner:
             if layer:
                 gradient = gradient @ self._weights[layer].swapaxes(1, 2)
                 gradient *= self._layers[layer] > 0
-            adam_step(
-                self._weights[layer].ravel(), of_weights.ravel(), *self._moments[layer], self._step, rate, self._decay
-            )
-            adam_step(self._biases[layer].ravel(), of_biases.ravel(), *self._moments[3 + layer], self._step, rate, 0.0)
+            for values, slopes, (mean, square), decay in (
+                (self._weights[layer], of_weights, self._moments[layer], self._decay),
+                (self._biases[layer], of_biases, self._moments[3 + layer], 0.0),
+            ):
+                adam_step(values.ravel(), slopes.ravel(), mean, square, self._step, rate, decay)
 
     def network(self) -> Network:
         """What has been learned, for inputs that are not standardised."""

@@ -13,13 +13,17 @@ from fastlm.model import Anchors
 from fastlm.recipe.population import Population
 from fastlm.scan import Scan
 from fastlm.simulation.faceless import FACELESS, faceless
+from fastlm.simulation.head import Head
+from fastlm.simulation.occluders import hand_over
 from fastlm.simulation.sitting import COVERED
+from fastlm.surface.mesh import Mesh, join
 from fastlm.surface.pose import move, scale_of
+from fastlm.surface.range_map import View, draw, sample
 from fastlm_kernels.arrays import Floats, Ints
 
 # Each use of simulated scans has a stream of random numbers of its own, so no figure is measured on a training scan.
 SHAPES, FINDER, EXPERTS, CALIBRATION = range(1001, 1005)
-HARD_SHARE = 0.4
+HARD_SHARE, FACELESS_SHARE, HANDS = 0.4, 0.22, 4
 POSE_ERROR = np.array([0.25, 0.25, 0.2, 0.15, 0.15, 0.15, 0.22])  # what the finder leaves, in the refiner's units
 DEPTH_STEP, NO_DEPTH = 1 / 128, -32768  # range maps are kept as 16-bit integers
 KEPT_SPACING = 4.2  # mm: the densest points that the refiner meets
@@ -63,18 +67,34 @@ def expert_lesson(shared: tuple[Population, Anchors], number: int) -> ExpertLess
     return ExpertLesson(stored, move(pose, guides.on(simulated.dense)).astype(np.float32), covered)
 
 
-def finder_lesson(population: Population, number: int) -> FinderLesson:
+def finder_lessons(population: Population, number: int) -> list[FinderLesson]:
+    """A scan, and copies with hands put before it: they mislead the finder most, and cost far less than a scan."""
     rng = np.random.default_rng([FINDER, number])
-    has_face = rng.random() < 0.82
-    if has_face:
-        simulated = population.any_scan(rng, hard=rng.random() < 0.5, bust=rng.random() < 0.3)
-        scan = Scan(move(simulated.pose, simulated.scan.vertices), simulated.scan.triangles)
-    else:
-        scan = faceless(rng.choice(FACELESS), population.anyone(rng), rng)
+    head = population.anyone(rng)
+    if rng.random() < FACELESS_SHARE:
+        return [_finder_lesson(faceless(rng.choice(FACELESS), head, rng), False, rng)]
+    hard = rng.random() < 0.5
+    simulated = population.any_scan(rng, hard=hard, bust=rng.random() < 0.3, head=head)
+    meshes = [Mesh.of(move(simulated.pose, simulated.scan.vertices), np.asarray(simulated.scan.triangles))]
+    meshes += [_with_hand(meshes[0], head, rng) for _ in range(0 if hard else HANDS)]
+    return [_finder_lesson(Scan(mesh.vertices, mesh.triangles), True, rng) for mesh in meshes]
+
+
+def _with_hand(mesh: Mesh, head: Head, rng: np.random.Generator) -> Mesh:
+    """Mostly without what the hand hides from one camera, its own back included."""
+    hand = hand_over(rng.choice(["eye", "mouth"]), head, rng)
+    hand = Mesh.of(hand.vertices + rng.normal(0, 5, 3), hand.triangles)
+    both, view = join([mesh, hand]), View(rng.normal(0, 15), rng.normal(-10, 10), (0, 0, 0), (160, 160), 3.0)
+    cover, own = sample(draw(hand, view), view, both.vertices)
+    hidden = (cover > own + 5) & (rng.random() < 0.8)
+    return Mesh(both.vertices, both.triangles[~hidden[both.triangles].all(axis=1)])
+
+
+def _finder_lesson(scan: Scan, has_face: bool, rng: np.random.Generator) -> FinderLesson:
     surface = Surface.of(scan)
     inputs, errors, poses = [], [], []
-    # Twice near the true scale, where the search must succeed, and twice at any scale, where it must not be misled.
-    for area in (*surface.area * 2 ** rng.uniform(-0.6, 0.6, 2), *np.exp(rng.uniform(np.log(1e4), np.log(8e5), 2))):
+    # Twice near the true scale, where the search must succeed, and once at any scale, where it must not be misled.
+    for area in (*surface.area * 2 ** rng.uniform(-0.6, 0.6, 2), np.exp(rng.uniform(np.log(1e4), np.log(8e5)))):
         points, normals, to_points = surface.thinned(area)
         tips, frames, turned = candidates(points, normals, 30, max(len(points) // 12, 1))
         tried = (

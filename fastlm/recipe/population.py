@@ -91,11 +91,13 @@ class Population:
             head = with_condition(head, rng.choice(CONDITIONS), rng)
         return unusual(head, rng, rng.choice([0.5, 1.0, 2.2], p=[0.35, 0.45, 0.2]))
 
-    def any_scan(self, rng: np.random.Generator, *, hard: bool, bust: bool = False) -> Simulated:
+    def any_scan(
+        self, rng: np.random.Generator, *, hard: bool, bust: bool = False, head: Head | None = None
+    ) -> Simulated:
         """A scan of anyone. A hard one may be turned, noisy, bearded or occluded."""
         modelled = not hard and rng.random() < 0.08
         return scan_head(
-            self.anyone(rng),
+            head or self.anyone(rng),
             Scanner(RIGS["round"], modelled=True) if modelled else random_scanner(rng, hard=hard, bust=bust),
             rng,
             hair=rng.random() < 0.7,

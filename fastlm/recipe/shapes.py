@@ -30,7 +30,7 @@ def learn_shapes(population: Population, count: int) -> tuple[Template, ShapeMod
 
 
 def _components(offsets: Floats, count: int, rng: np.random.Generator) -> Floats:
-    """The leading principal axes about zero, each as long as its standard deviation, by randomised subspace iteration."""
+    """The leading principal axes about zero, each one standard deviation long, by randomised subspace iteration."""
     rows = offsets.reshape(len(offsets), -1).astype(np.float32)
     basis = rng.standard_normal((len(rows), count + 40), np.float32)
     for _ in range(3):

@@ -3,6 +3,7 @@
 import pickle
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,14 +15,14 @@ from fastlm.model import Anchors, Finder, Locator, Model
 from fastlm.recipe.calibration import calibrate
 from fastlm.recipe.features import add_features
 from fastlm.recipe.finder import learn_finder
-from fastlm.recipe.lessons import expert_lesson, finder_lesson
+from fastlm.recipe.lessons import expert_lesson, finder_lessons
 from fastlm.recipe.locator import choose_guides, learn_experts
 from fastlm.recipe.population import Population
 from fastlm.recipe.shapes import learn_shapes
 
 Part = TypeVar("Part")
 # At an effort of 1.
-HEADS, FINDER_SCANS, EXPERT_SCANS, CALIBRATION_SCANS = 2400, 4000, 16_000, 2500
+HEADS, FINDER_SCANS, EXPERT_SCANS, CALIBRATION_SCANS = 2400, 3600, 16_000, 2500
 LEVELS = ((COARSE, 80, 6000), (FINE, 128, 12_000))  # with their hidden units and their steps
 
 
@@ -39,10 +40,8 @@ def cook(population: Population, work: Path, effort: float, workers: Workers, sa
         return max(round(count * effort), 16)
 
     def finder() -> Finder:
-        lessons = stage(
-            "finder scans", lambda: list(workers.map(finder_lesson, range(scaled(FINDER_SCANS)), population))
-        )
-        return learn_finder(template, lessons, effort)
+        lessons = workers.map(finder_lessons, range(scaled(FINDER_SCANS)), population)
+        return learn_finder(template, stage("finder scans", lambda: list(chain.from_iterable(lessons))), effort)
 
     def locator() -> Locator:
         guides, pairs, views = choose_guides(population.atlas)

@@ -1,6 +1,7 @@
 """What a scanner sees besides skin: hair, beards and clothes. Lengths are mm in the working frame."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.ndimage import gaussian_filter, maximum_filter, zoom
 
 from fastlm.simulation.head import Head
@@ -36,7 +37,7 @@ class Hull:
         radius = self.snug + np.where(rise > 0, np.sqrt(np.abs(rise)) * layer, 9 * rise)
         return sheet(CENTRE + self.directions * radius[..., None], inside > -8)
 
-    def lumps(self, rng: np.random.Generator, width: float | tuple[float, float]) -> Floats:
+    def lumps(self, rng: np.random.Generator, width: ArrayLike) -> Floats:
         return lumps(rng, self.snug.shape, width)
 
 

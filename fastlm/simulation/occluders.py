@@ -18,13 +18,8 @@ def occluder(kind: str, head: Head, hull: Hull, rng: np.random.Generator) -> Mes
     side = rng.choice([-1, 1])
     if kind == "glasses":
         return _glasses(head, rng)
-    if kind == "hand over eye":
-        target = head.landmarks["ps_l" if side > 0 else "ps_r"] + [side * 8, 0, 0]
-        return _hand(head, rng, target, side * rng.uniform(5, 40), side * rng.uniform(-5, 70))
-    if kind == "hand over mouth":
-        return _hand(
-            head, rng, head.landmarks["li"] - [0, 8, 0], side * rng.uniform(-5, 20), side * rng.uniform(50, 100)
-        )
+    if kind.startswith("hand"):
+        return hand_over(kind.split()[-1], head, rng, side)
     if kind == "hair":
         inside = y - rng.uniform(15, 60) + side * x * rng.uniform(0, 1.3) + 7 * hull.lumps(rng, (8, 1))
         return hull.drape(inside, rng.uniform(2, 8) + 1.2 * hull.lumps(rng, (4, 0.7)), loose=True)
@@ -33,6 +28,15 @@ def occluder(kind: str, head: Head, hull: Hull, rng: np.random.Generator) -> Mes
         return hull.drape(rng.uniform(-45, -10) - y + 3 * hull.lumps(rng, 5), rng.uniform(4, 14) + folds, loose=True)
     top = rng.uniform(-14, 18) - 0.003 * x * x
     return hull.drape(np.minimum(top - y, z + rng.uniform(70, 100)), rng.uniform(1.5, 5) + folds / 2, loose=True)
+
+
+def hand_over(part: str, head: Head, rng: np.random.Generator, side: int | None = None) -> Mesh:
+    """A hand over the "eye" or the "mouth", from the subject's left (1), right (-1) or either."""
+    side = side or rng.choice([-1, 1])
+    if part == "eye":
+        target = head.landmarks["ps_l" if side > 0 else "ps_r"] + [side * 8, 0, 0]
+        return _hand(head, rng, target, side * rng.uniform(5, 40), side * rng.uniform(-5, 70))
+    return _hand(head, rng, head.landmarks["li"] - [0, 8, 0], side * rng.uniform(-5, 20), side * rng.uniform(50, 100))
 
 
 def _hand(head: Head, rng: np.random.Generator, target: np.ndarray, yaw: float, roll: float) -> Mesh:

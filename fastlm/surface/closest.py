@@ -41,7 +41,7 @@ class SurfaceIndex:
 
     def closest(self, queries: Floats, reach: float, guess: Ints | None = None) -> Closest:
         """The closest points within `reach`. A guess of the triangles, from an earlier answer, saves time."""
-        places = np.require(queries, np.float32, "CW")
+        places = np.require(queries, np.float32, ("C", "W"))
         found = np.full(len(places), -1, np.int32) if guess is None else guess.astype(np.int32)
         points, weights = np.empty_like(places), np.empty_like(places)
         closest_points(

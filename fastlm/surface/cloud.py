@@ -14,7 +14,7 @@ MOST_POINTS = 200_000
 
 def cloud_triangles(vertices: Floats) -> Ints:
     """Triangles (T, 3) of mixed winding over the finite points of vertices (N, 3); none if there is no surface."""
-    chosen = np.flatnonzero(np.isfinite(vertices).all(axis=1))
+    chosen: Ints = np.flatnonzero(np.isfinite(vertices).all(axis=1))
     if len(chosen) > MOST_POINTS:
         chosen = _thin(vertices, chosen)
     # Repeated points would fill each other's neighbourhoods, and a mesh's vertices are repeated along texture seams.

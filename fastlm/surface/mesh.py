@@ -22,15 +22,15 @@ class Mesh:
     @staticmethod
     def of(vertices: ArrayLike, triangles: ArrayLike) -> "Mesh":
         """A mesh from trusted arrays of any type and layout."""
-        return Mesh(np.require(vertices, np.float32, "CW"), np.require(triangles, np.int32, "CW"))
+        return Mesh(np.require(vertices, np.float32, ("C", "W")), np.require(triangles, np.int32, ("C", "W")))
 
 
 def crop(
     vertices: Floats, triangles: Ints, pose: Floats, box: Floats = EVERYWHERE, longest: float = 1e15
 ) -> tuple[Mesh, Ints]:
     """The moved mesh within box (2, 3), less NaN, degenerate and overlong triangles, and each triangle's old number."""
-    points, faces = np.require(vertices, np.float64, "CW"), np.require(triangles, np.int32, "CW")
-    kept, renumbered, sources = crop_mesh(points, faces, np.require(pose, np.float64, "CW"), box, float(longest))
+    points, faces = np.require(vertices, np.float64, ("C", "W")), np.require(triangles, np.int32, ("C", "W"))
+    kept, renumbered, sources = crop_mesh(points, faces, np.require(pose, np.float64, ("C", "W")), box, float(longest))
     return Mesh(kept, renumbered), sources
 
 

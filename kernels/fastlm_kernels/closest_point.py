@@ -170,7 +170,7 @@ def closest_points(
                             t = _likeliest(p, boxes, members[first:last])
                             distance, u, v = _to_triangle(p, vertices, triangles, t)
                             if distance < best:
-                                best, winner, best_u, best_v = distance, np.int64(t), u, v
+                                best, winner, best_u, best_v = distance, int(t), u, v
                         # Listed without a branch, which the processor could not foresee.
                         count = np.uint32(0)
                         for member in range(first, last):
@@ -180,7 +180,7 @@ def closest_points(
                         for t in hopeful[:count]:
                             distance, u, v = _to_triangle(p, vertices, triangles, t)
                             if distance < best:
-                                best, winner, best_u, best_v = distance, np.int64(t), u, v
+                                best, winner, best_u, best_v = distance, int(t), u, v
         found[i] = winner
         weights[i, 0], weights[i, 1], weights[i, 2] = ONE - best_u - best_v, best_u, best_v
         for axis in range(3):

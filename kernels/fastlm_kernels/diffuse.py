@@ -8,7 +8,7 @@ from fastlm_kernels.jit import kernel
 
 @kernel
 def diffuse(values: Floats, rings: Ints, rounds: int) -> Floats:
-    """Replace each row of values (N, 4) float32 by the mean of the rows rings (N, 7), so many times. Overwrites values."""
+    """Replace each row of values (N, 4) float32, which is spent, by the mean of rows rings (N, 7), many times."""
     source, target, share = values, np.empty_like(values), np.float32(1 / 7)
     for _ in range(rounds):
         for i in range(len(rings)):

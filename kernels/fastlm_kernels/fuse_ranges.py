@@ -25,9 +25,9 @@ def _distance(maps: Floats, views: Floats, x: int, y: int, z: int, band: float) 
         if abs(distance) < band:
             # Far from a camera's own surface, its distance says little about another camera's.
             weight, near = trust * (1 + CARVING - (distance / band) ** 4), True
-            total, weights = total + weight * distance, weights + weight
+            total, weights = total + float(weight * distance), weights + float(weight)
         elif distance > 0:
-            total, weights = total + CARVING * trust * band, weights + CARVING * trust
+            total, weights = total + CARVING * float(trust) * band, weights + CARVING * float(trust)
     return total / weights if near else np.nan
 
 

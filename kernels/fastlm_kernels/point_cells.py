@@ -19,7 +19,7 @@ def _cell(value: Any) -> int:
 
 @kernel
 def sort_into_cells(points: Floats, starts: Ints, order: Ints) -> None:
-    """Fill order (n,) so that cell c holds points[order[starts[c]:starts[c + 1]]]. starts (SIDE ** 3 + 1,) comes in 0."""
+    """Fill order (n,) so that cell c holds points[order[starts[c]:starts[c + 1]]]. starts comes in as 0."""
     cells = np.empty(len(points), np.int32)
     for i in range(len(points)):
         cells[i] = ((_cell(points[i, 0]) % SIDE) * SIDE + _cell(points[i, 1]) % SIDE) * SIDE + _cell(
@@ -52,4 +52,4 @@ def gather(points: Floats, starts: Ints, centre: Floats, reach: int, near: Float
                         i,
                     )
                     count += np.uint32(1)
-    return count
+    return int(count)

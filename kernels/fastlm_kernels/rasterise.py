@@ -31,9 +31,9 @@ def rasterise(vertices: Floats, triangles: Ints, view: Floats, depth: Floats, ow
     depth (H, W) float32 is NaN where nothing is drawn yet. owner (H, W) takes the triangle's number, unless empty.
     """
     height, width = depth.shape
-    for row in range(height):
-        for column in range(width):
-            depth[row, column] = max(EMPTY, depth[row, column])
+    for r in range(height):
+        for k in range(width):
+            depth[r, k] = max(EMPTY, depth[r, k])
     seen = np.empty((len(vertices), 3), np.float32)
     for i in range(len(vertices)):
         for axis in range(3):
@@ -70,6 +70,6 @@ def rasterise(vertices: Floats, triangles: Ints, view: Floats, depth: Floats, ow
                 depth[row, column] = max(depth[row, column], z)
             ends = int(tile_x + 2 > last)
             tile_x, tile_y = tile_x + 2 - ends * (tile_x + 2 - first), tile_y + 2 * ends
-    for row in range(height):
-        for column in range(width):
-            depth[row, column] = depth[row, column] if depth[row, column] > EMPTY else np.float32(np.nan)
+    for r in range(height):
+        for k in range(width):
+            depth[r, k] = depth[r, k] if depth[r, k] > EMPTY else np.float32(np.nan)

@@ -8,7 +8,7 @@ from fastlm_kernels.jit import inline, kernel
 
 @inline
 def bilinear(grid: Floats, column: np.float32, row: np.float32) -> np.float32:
-    """The value of grid (H, W), at least 2 by 2, between its nodes. NaN off the grid and in a cell with a NaN corner."""
+    """The value of grid (H, W), at least 2 by 2, between its nodes. NaN off the grid and next to a NaN node."""
     height, width = grid.shape
     if not (column >= 0 and row >= 0 and column <= width - 1 and row <= height - 1):
         return np.float32(np.nan)

@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from fastlm_kernels.arrays import Floats
+from fastlm_kernels.arrays import Floats, Ints
 from fastlm_kernels.jit import inline
 
 Vector = tuple[Any, Any, Any]
 
 
 @inline
-def row_of(points: Floats, i: Any) -> Vector:
+def row_of(points: Floats | Ints, i: Any) -> Vector:
     return points[i, 0], points[i, 1], points[i, 2]
 
 

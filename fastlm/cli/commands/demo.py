@@ -40,7 +40,7 @@ def command(output: Path) -> None:
     fastlm.export_results(results, output / "landmarks.csv")
     faults = draw_pictures(results, (*summary.ok, *summary.review), output / "pictures", jobs=1)
     lines = [
-        f"Simulated {len(SEEDS)} scans: {len(summary.ok)} ok, {len(summary.review)} to review, {len(summary.failures)} failed",
+        f"Simulated {len(SEEDS)} scans: {len(summary.ok)} ok, {len(summary.review)} to review",
         f"  scans      {output / 'scans'}",
         f"  results    {results}",
         f"  landmarks  {output / 'landmarks.csv'}",
