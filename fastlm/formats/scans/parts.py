@@ -83,6 +83,8 @@ def _uv_map(parts: list[Part]) -> UvMap:
     uvs, corners, image_of, start = [], [], [], 0
     for part in parts:
         uv = np.empty((0, 2)) if part.uv is None else np.asarray(part.uv)
+        if uv.ndim != 2 or uv.shape[1] != 2:
+            raise ScanError("its coordinates do not come in pairs")
         rows = part.triangles if part.uv_triangles is None else part.uv_triangles
         with np.errstate(all="ignore"):
             uvs.append(uv.astype(np.float32))

@@ -168,6 +168,13 @@ def test_gltf_faults(tmp_path, change, cause):
         read(tmp_path, "a.gltf", json.dumps(json.loads((tmp_path / "a.gltf").read_text()) | change))
 
 
+def test_gltf_texture_coordinates_of_the_wrong_shape_are_noted(tmp_path):
+    files.gltf(SHEET, tmp_path / "a.gltf")
+    scan = read(tmp_path, "a.gltf", (tmp_path / "a.gltf").read_text().replace('"TEXCOORD_0": 1', '"TEXCOORD_0": 0'))
+    assert np.isnan(scan.color_at([0], [[1, 0, 0]])).all()
+    assert "in pairs" in scan.texture.notes[0]
+
+
 def assert_is_the_sheet(scan, shift=0):
     np.testing.assert_allclose(scan.vertices[scan.triangles], SHEET.vertices[SHEET.triangles] + shift, atol=1e-4)
     np.testing.assert_allclose(scan.color_at([7], [[1, 0, 0]])[0], SHEET.colors[SHEET.triangles[7, 0]], atol=1.5)
