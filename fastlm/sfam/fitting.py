@@ -4,7 +4,7 @@ import numpy as np
 
 from fastlm.geometry.correlation import correlate
 from fastlm.model.features import Sfam
-from fastlm.sfam.appearance import geometry_patches, instance, texture_patches
+from fastlm.sfam.appearance import LEAST_CONTRAST, geometry_patches, instance, texture_patches
 from fastlm.sfam.maps import Maps, intensity_grids, range_grids
 from fastlm.sfam.objective import Objective
 from fastlm.sfam.resting import Rest
@@ -38,7 +38,10 @@ def _texture_meshes(sfam: Sfam, maps: Maps, points: Floats, centres: Floats, usa
     """F_g over each region, once the texture is slid onto the shape's points. None if no texture fits them."""
     if sfam.texture is None or maps.intensity is None or not usable.any():
         return None
-    meshes = correlate(intensity_grids(maps.intensity, points, PATCH + 2 * REACH), sfam.texture.mean)
+    regions = intensity_grids(maps.intensity, points, PATCH + 2 * REACH)
+    if np.median(regions.std(axis=(1, 2))) < LEAST_CONTRAST:
+        return None
+    meshes = correlate(regions, sfam.texture.mean)
     together = np.tensordot(usable / usable.sum(), meshes, 1)
     row, column = np.unravel_index(together.argmax(), together.shape)
     if together[row, column] < LEAST_RESEMBLANCE or np.hypot(row - REACH, column - REACH) > MOST_SLIP:

@@ -21,6 +21,7 @@ USUAL_NOISE, USUAL_WORTH = 1.0, 4  # mm along an axis, and the number of labels 
 SAMPLED = 60  # scans: enough to tell roughly where a landmark lies
 RINGS = 5  # of triangles round a vertex, within which a landmark stays. They do not cross the lips.
 LEAST_LIFT = 0.3  # mm: a landmark that is closer to the surface lies on it
+LIFTED_ALONE, LIFTED_TOGETHER = 3.0, 1.5  # standard errors off the surface: of one landmark, or of the median one
 LONG_ARM = 10.0  # mm: a far vertex gives an offset more steadily than one this near
 
 
@@ -62,15 +63,16 @@ def learn_anchors(names: tuple[str, ...], seen: Sequence[Observation], usable: B
     targets = origins.on(face.vertices) + offsets
     feet = [_foot(face, start, target) for start, target in zip(starts, targets, strict=True)]
     on_surface = Anchors(names, *map(np.array, zip(*feet, strict=True)))
-    lifts = shrunk(targets - on_surface.on(face.vertices), noise, np.zeros((len(names), len(names)), bool))
+    lifts = np.linalg.norm(targets - on_surface.on(face.vertices), axis=1)
+    scores = lifts / np.sqrt(noise)
+    lifted = (lifts > LEAST_LIFT) & ((scores > LIFTED_ALONE) | (np.median(scores) > LIFTED_TOGETHER))
     for row, start in enumerate(starts):
         if _spans_a_gap(start, face.triangles):
             carrier = np.argsort(-start.weights)[:2]
             feet[row] = _reaching(face.vertices, start.vertices[carrier], start.weights[carrier], targets[row])
-        elif np.linalg.norm(lifts[row]) > LEAST_LIFT:
+        elif lifted[row]:
             vertices, weights = feet[row]
-            target = weights @ face.vertices[vertices] + lifts[row]
-            feet[row] = _reaching(face.vertices, vertices[[weights.argmax()]], np.ones(1), target)
+            feet[row] = _reaching(face.vertices, vertices[[weights.argmax()]], np.ones(1), targets[row])
     vertices, weights = map(np.array, zip(*feet, strict=True))
     return Anchors(names, vertices.astype(np.int32), weights.astype(np.float32))
 
