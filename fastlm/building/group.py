@@ -63,7 +63,7 @@ class Group:
                     self.left_out[scan_id] = value
                     self.on_failure(value)
             self.progress()
-        if len(values) < min(len(ids), FEWEST_SCANS):
+        if len(values) < (FEWEST_SCANS if final else 1):
             for reason in () if final else reasons.values():
                 self.on_failure(reason)
             require(len(values), len(self.scans), reasons.values())

@@ -15,7 +15,7 @@ from fastlm.building.deforming import Deformation
 from fastlm.building.matching import agreeing, match_seeds
 from fastlm.building.reference import Reference
 from fastlm.building.skin import skin_limit, skin_of
-from fastlm.errors import FastlmError, ScanError
+from fastlm.errors import FastlmError, NoFaceError, ScanError
 from fastlm.finding import Face, cut_out, find_face
 from fastlm.finding.thinning import Surface
 from fastlm.fitting.fit import fit_face
@@ -69,7 +69,10 @@ def attempt(shared: tuple[Callable[[Any, Job], Any], Any], job: Job) -> Any:
 
 def survey(_: None, job: Job) -> Survey:
     shipped = load_model()
-    face = find_face(_read(job), shipped.finder)
+    try:
+        face = find_face(_read(job), shipped.finder)
+    except NoFaceError:  # its message offers hints, which a build does not take
+        raise NoFaceError(f"{job.name}: no face found") from None
     if face.rivals:
         raise ScanError(f"{job.name}: it holds more than one face")
     if face.odds < LEAST_ODDS:
