@@ -26,19 +26,25 @@ def groups(run, arguments):
     def row(name):
         done = run(trials.in_group, [(name, number) for number in range(arguments.count)])
         found = [one for one in done if one]
-        means = [
-            np.mean([pick(one).mean() for one in found])
-            for pick in (
-                lambda one: one.errors[one.classic],
-                lambda one: one.errors,
-                lambda one: one.errors / one.size,
-                lambda one: one.dense,
-            )
-        ]
-        radius, review = np.mean([one.radii.mean() for one in found]), np.mean([one.review for one in found])
-        return name, *means, radius, f"{review:.0%}", len(done) - len(found)
+        errors, offsets = np.array([one.errors for one in found]), np.array([one.offsets for one in found])
+        # Each scan less the others' mean: what is left once a difference of definition is taken out.
+        scatter = np.linalg.norm(offsets - offsets.mean(axis=0), axis=2).mean() * len(found) / (len(found) - 1)
+        scaled, dense, radius, review = np.mean(
+            [(one.errors.mean() / one.size, one.dense, one.radii.mean(), one.review) for one in found], axis=0
+        )
+        return (
+            name,
+            errors[:, found[0].classic].mean(),
+            errors.mean(),
+            scatter,
+            scaled,
+            dense,
+            radius,
+            f"{review:.0%}",
+            len(done) - len(found),
+        )
 
-    heading = "Scans", "19 classic", "All 89", "All 89, at adult size", "Dense", "Radius", "Review", "Not found"
+    heading = "Scans", "19 classic", "All 89", "Less bias", "At adult size", "Dense", "Radius", "Review", "Not found"
     table(heading, map(row, arguments.only or trials.GROUPS))
 
 

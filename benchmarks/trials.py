@@ -32,6 +32,8 @@ AGES = {"under 1": (0, 1), "1 to 5": (1, 5), "5 to 15": (5, 15), "20 to 55": (20
 # A group is ICT's neutral adults on a clinic's scanner, but for what it names.
 GROUPS = {
     "neutral": {},
+    "neutral, fine scanner": {"scanner": {"cameras": RIGS["round"], "resolution": 1.0, "bridging": 0.5, "blur": 0.3}},
+    "neutral, the head's own mesh": {"scanner": {"cameras": RIGS["round"], "modelled": True}},
     "any expression": {"expressions": list(EXPRESSIONS)[1:]},
     **{name: {"expressions": [name]} for name in ("smile", "open mouth", "closed eyes")},
     **{f"Anny, {name}": {"source": "anny", "years": years} for name, years in AGES.items()},
@@ -65,6 +67,7 @@ class Score:
     dense: np.ndarray  # the mean error of the dense points
     size: float  # over the mean adult's
     review: bool
+    offsets: np.ndarray  # (L, 3): the landmarks' errors along the axes of the face
 
 
 def score(bench, simulated):
@@ -81,6 +84,7 @@ def score(bench, simulated):
         np.linalg.norm(result.dense - simulated.dense, axis=1).mean(),
         1 / scale_of(simulated.pose),
         result.status == "review",
+        (result.landmarks.points - simulated.landmarks.points) @ simulated.pose[:3, :3].T / scale_of(simulated.pose),
     )
 
 

@@ -16,7 +16,7 @@ REACH = 8.0  # mm: the furthest that bare skin lies from the guided fit, on the 
 LAST_GAP = 3.0  # mm: what may remain after the smooth step. More is a spike, a nostril or a strand of hair.
 SMOOTHING = 5  # rounds, which spread a gap over about 5 mm
 AGREEMENT = 0.25  # low, as one triangle of a noisy scan may face almost anywhere
-COVERED = 0.5  # the probability from which a point is never laid on the scan
+COVERED = 0.35  # the probability from which a point is never laid on the scan
 LEAST_FACING = 0.05  # the cosine with the mean face's triangle, below which a triangle counts as folded
 REPAIRS_ON_SCAN, REPAIRS = 4, 30
 
@@ -63,7 +63,7 @@ def settle(index: SurfaceIndex, basis: Basis, fitted: Floats, covered: Floats) -
             points[rows], observed[rows] = again.points, again.found
         else:
             observed[rows] = False
-    return Settled(points, observed, ~observed & (covered > COVERED / 2))
+    return Settled(points, observed, ~observed & (covered > 0.7 * COVERED))
 
 
 def _is_skin(gaps: Floats, bare: Floats) -> Bools:
