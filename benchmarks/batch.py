@@ -122,14 +122,14 @@ def cores(folder):
 
 
 def storing(folder):
-    """The share of a parallel run's wall time that passes inside the writer, merging and syncing included."""
+    """The time inside the writer, merging included, as a share of a parallel run's: on the clock, and of all CPU."""
     spent = []
 
     def timed(method):
         def call(*arguments):
-            began = time.perf_counter()
+            began = np.array([time.perf_counter(), time.thread_time()])
             method(*arguments)
-            spent.append(time.perf_counter() - began)
+            spent.append([time.perf_counter(), time.thread_time()] - began)
 
         return call
 
@@ -137,10 +137,11 @@ def storing(folder):
     with ExitStack() as stack:
         for name in ("__init__", "start", "put", "close"):
             stack.enter_context(patch.object(ResultsWriter, name, timed(getattr(ResultsWriter, name))))
-        began = time.perf_counter()
+        began = np.array([time.perf_counter(), sum(os.times()[:4])])
         fastlm.detect_many(scans, fresh(folder / "storing.h5"))
-    wall = time.perf_counter() - began
-    print(f"storing: {sum(spent):.2f} s of {wall:.1f} s, {sum(spent) / wall:.1%}; the merge: {spent[-1]:.2f} s")
+    whole = [time.perf_counter(), sum(os.times()[:4])] - began
+    for clock, part, total in zip(("wall", "CPU"), np.sum(spent, axis=0), whole, strict=True):
+        print(f"storing, {clock} time: {part:.2f} s of {total:.1f} s, {part / total:.1%}")
 
 
 def contents(path):

@@ -9,9 +9,9 @@ import json
 import os
 import struct
 import threading
-import time
 import zlib
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +34,9 @@ class Journal:
             path, "ab+" if writable else "rb", buffering=0, opener=lambda name, flags: os.open(name, flags, permissions)
         )
         self._seeking = threading.Lock()
-        self._synced = time.monotonic()
+        self._closing = threading.Event()
+        self._syncer = ThreadPoolExecutor(1, "fastlm-sync")  # so that no worker waits for the disk
+        self._sync: Future[None] | None = None
         self.end = 0
 
     def entries(self, revision: str) -> Iterator[tuple[Entry, int]]:
@@ -62,7 +64,7 @@ class Journal:
     def append(self, entry: Entry, data: bytes = b"") -> int:
         """Add an entry, and return the offset of its bytes."""
         text = json.dumps(entry).encode()
-        whole = PREFIX.pack(len(text), len(data), zlib.crc32(data, zlib.crc32(text))) + text + data
+        whole = b"".join((PREFIX.pack(len(text), len(data), zlib.crc32(data, zlib.crc32(text))), text, data))
         with self._seeking:
             if os.fstat(self._file.fileno()).st_size != self.end:
                 self._file.truncate(self.end)  # what a crash or a full disk left of an entry
@@ -70,10 +72,17 @@ class Journal:
             while rest:
                 rest = rest[self._file.write(rest) :]
             self.end += len(whole)
-        if time.monotonic() - self._synced > SYNC_SECONDS:
-            os.fsync(self._file.fileno())
-            self._synced = time.monotonic()
+        if self._sync is None or self._sync.done():
+            last, self._sync = self._sync, self._syncer.submit(self._sync_soon)
+            if last:
+                last.result()  # some file systems report a full disk only there
         return self.end - len(data)
 
+    def _sync_soon(self) -> None:
+        if not self._closing.wait(SYNC_SECONDS):
+            os.fsync(self._file.fileno())
+
     def close(self) -> None:
+        self._closing.set()
+        self._syncer.shutdown()
         self._file.close()

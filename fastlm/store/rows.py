@@ -53,14 +53,15 @@ def result_arrays(result: Result, automatic: Landmarks | None, header: Header) -
     if result.template_id != header.template.id or result.dense.shape != header.template.vertices.shape:
         raise SchemaError("its template is not that of the file")
     # Single precision is ample within a face, but not for a face that lies far from the origin.
-    origin = np.nan_to_num(result.dense[len(result.dense) // 2])
+    middle = result.dense[len(result.dense) // 2]
+    origin = np.where(np.isfinite(middle), middle, 0)
     return {
         "landmarks": result.landmarks.points,
         "automatic": automatic.points,
         "uncertainty": [result.uncertainty[name] for name in names],
         "visibility": [VISIBILITIES.index(result.visibility[name]) for name in names],
         "dense_origin": origin,
-        "dense_offsets": result.dense - origin,
+        "dense_offsets": result.dense - np.tile(origin, (len(result.dense), 1)),  # quicker than broadcasting rows of 3
         "observed": result.observed,
         "pose": result.pose,
         "mm_per_unit": result.mm_per_unit,
