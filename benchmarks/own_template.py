@@ -11,6 +11,7 @@ import numpy as np
 import trimesh
 
 import fastlm
+from fastlm.cohort import align
 from fastlm.surface.closest import SurfaceIndex
 from fastlm.surface.mesh import Mesh
 from fastlm.surface.pose import fit_pose, move
@@ -52,16 +53,21 @@ def main(data):
     assert np.array_equal(again.triangles, template.triangles)
     error = np.linalg.norm(again.dense - template.vertices, axis=1).mean()
     print(f"{len(again.dense)} vertices; on the template itself, each lies {error:.2f} mm from its own row")
-    print("mm: the mean over all vertices, the mean over the centre, and the median between the two surfaces")
+    scans = {name: fastlm.read_scan(data / "scans" / name) for name in SCANS}
+    results = {name: fastlm.detect(scan, model=model) for name, scan in scans.items()}
+    theirs = {name: by_meshmonk(template, marks, scans[name], results[name]) for name in SCANS}
+    print("mm: mean over all vertices; over the centre; median between the surfaces; mean with the others' mean face")
     rows = []
-    for name in SCANS:
-        scan = fastlm.read_scan(data / "scans" / name)
-        result = fastlm.detect(scan, model=model)
-        ours, theirs = move(result.pose, result.dense), by_meshmonk(template, marks, scan, result)
-        apart = np.linalg.norm(ours - theirs, axis=1)
-        across = SurfaceIndex(Mesh.of(ours, template.triangles)).closest(theirs, 50).points - theirs
-        rows.append((apart.mean(), apart[centre].mean(), np.median(np.linalg.norm(across, axis=1))))
-        print(f"{name:20}", *(f"{value:6.2f}" for value in rows[-1]), flush=True)
+    for name, result in results.items():
+        ours = move(result.pose, result.dense)
+        apart = np.linalg.norm(ours - theirs[name], axis=1)
+        across = SurfaceIndex(Mesh.of(ours, template.triangles)).closest(theirs[name], 50).points - theirs[name]
+        # A lab's earlier results show where MeshMonk's vertices come to rest, which its bare template does not.
+        mean = align(np.array([points for other, points in theirs.items() if other != name])).mean
+        tuned = fastlm.detect(scans[name], model=model.with_template(fastlm.Scan(mean, template.triangles)))
+        closer = np.linalg.norm(move(result.pose, tuned.dense) - theirs[name], axis=1)
+        rows.append((apart.mean(), apart[centre].mean(), np.median(np.linalg.norm(across, axis=1)), closer.mean()))
+        print(f"{name:20}", *(f"{value:6.2f}" for value in rows[-1]))
     print(f"{'mean':20}", *(f"{value:6.2f}" for value in np.mean(rows, axis=0)))
 
 
