@@ -61,7 +61,7 @@ def result_arrays(result: Result, automatic: Landmarks | None, header: Header) -
         "uncertainty": [result.uncertainty[name] for name in names],
         "visibility": [VISIBILITIES.index(result.visibility[name]) for name in names],
         "dense_origin": origin,
-        "dense_offsets": result.dense - np.tile(origin, (len(result.dense), 1)),  # quicker than broadcasting rows of 3
+        "dense_offsets": result.dense - origin,
         "observed": result.observed,
         "pose": result.pose,
         "mm_per_unit": result.mm_per_unit,
