@@ -24,8 +24,18 @@ def misplacement(labels: Floats, vertices: Floats, mm_per_unit: float) -> str | 
             return np.inf
         return float(np.median(tree.query(points)[0])) * mm_per_unit
 
-    if not len(points) or (found := distance(points)) < OFF_SURFACE:
+    if not len(points):
         return None
-    fault = "the labels all lie at one place" if found == np.inf else f"the labels lie {found:,.0f} mm off the scan"
-    nearest, change = min((distance(points * factors), change) for change, factors in CHANGES.items())
-    return f"{fault}; they fit it if {change}" if nearest < OFF_SURFACE else f"{fault}; check their frame and unit"
+    found, fits = distance(points), sorted((distance(points * factors), name) for name, factors in CHANGES.items())
+    # Where the origin is on the face, labels in too large a unit crowd onto the skin round it.
+    crowded = len(points) >= 3 and fits[0][0] < min(found, OFF_SURFACE) and CHANGES[fits[0][1]].min() >= 10
+    if found < OFF_SURFACE and not crowded:
+        return None
+    fault = (
+        "the labels all lie at one place"
+        if crowded or found == np.inf
+        else f"the labels lie {found:,.0f} mm off the scan"
+    )
+    return (
+        f"{fault}; they fit it if {fits[0][1]}" if fits[0][0] < OFF_SURFACE else f"{fault}; check their frame and unit"
+    )

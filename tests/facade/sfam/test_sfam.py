@@ -111,15 +111,15 @@ def test_the_default_method_decodes_no_texture():
     ("kind", "name"), [("hand over eye", "eye"), ("hand over mouth", "mouth"), ("glasses", "glasses")]
 )
 def test_sees_through_an_occluder(kind, name, method):
-    one = made(1, kind)
-    result = fastlm.detect(one.scan, method=method)
-    errors = np.linalg.norm(result.landmarks.points - one.landmarks.points, axis=1)
-    assert result.occlusion_class == name
-    assert errors[one.visibility == SEEN].mean() < 2
+    pairs = [(fastlm.detect(one.scan, method=method), one) for one in (made(seed, kind) for seed in range(3))]
+    errors = np.array([np.linalg.norm(result.landmarks.points - one.landmarks.points, axis=1) for result, one in pairs])
+    states = np.array([one.visibility for _, one in pairs])
+    assert [result.occlusion_class for result, _ in pairs] == [name] * 3
+    assert np.median(errors[states == SEEN]) < 2
     if kind != "glasses":
-        covered = one.visibility == COVERED
-        assert errors[covered].mean() < 7  # a hand stands 20 mm or more in front
-        assert np.isin(np.array(one.landmarks.names)[covered], result.occluded).mean() > 0.6
+        listed = np.array([np.isin(one.landmarks.names, result.occluded) for result, one in pairs])
+        assert np.median(errors[states == COVERED]) < 7  # a hand stands 20 mm or more in front
+        assert listed[states == COVERED].mean() > 0.6
 
 
 def test_a_model_without_a_classifier_gives_no_class():

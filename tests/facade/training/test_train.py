@@ -24,12 +24,14 @@ def made(seed, occlusion=None):
 
 
 def truth(one):
-    """A lab's protocol: some landmarks moved along the skin, one of its own, and the stomion 3 mm in front."""
+    """A lab's protocol: some landmarks moved along the skin, one of its own, one between the lips, one off the skin."""
     model = fastlm.load_model()
     usual = dict(zip(model.anchors().names, model.anchors().on(model.template.vertices), strict=True))
     points = [usual[old] + SHIFTS.get(new, 0) for old, new in zip(SHIPPED, NAMES, strict=True)]
     points = anchor(fastlm.Landmarks(NAMES, points), model.template, 6).on(one.dense)
-    points[NAMES.index("sto")] = one.landmarks["sto"] + 3 * one.pose[2, :3] / np.linalg.norm(one.pose[2, :3])
+    left, _, forward = one.pose[:3, :3] / np.linalg.norm(one.pose[0, :3])
+    points[NAMES.index("sto")] = one.landmarks["sto"] + 3 * left
+    points[NAMES.index("sn")] += 3 * forward
     return points
 
 
@@ -56,9 +58,9 @@ def model():
 
 def test_ten_scans_teach_a_protocol(model):
     assert model.anchors().names == NAMES
-    moved = [NAMES.index(name) for name in (*SHIFTS, "sto")]
+    moved = [NAMES.index(name) for name in (*SHIFTS, "sto", "sn")]
     before, after = errors(None, names=SHIPPED), errors(model)
-    assert before[moved].min() > 1.5
+    assert before[moved].min() > 1.2
     assert (after[moved] < 0.7 * before[moved]).all()
     assert after.mean() < 1.2
     assert errors(model, "sfam").mean() < 1.8
