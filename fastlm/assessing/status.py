@@ -1,19 +1,21 @@
 """The reasons for a person to look at a scan. The limits were set on simulated scans."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from fastlm.assessing.uncertainty import is_seen, radii
 from fastlm.fitting.fit import Fit
-from fastlm.model import Model
+from fastlm.model import Anchors, Model
 from fastlm.units import FACE_SIZES
 from fastlm_kernels.arrays import Floats
 
 LEAST_ODDS, SAFE_ODDS = 3.5, 8.0  # the finder's log odds of a face
 LEAST_OBSERVED = 0.3  # of the dense points: one side of a turned face has more
 WORST_MISFIT = 1.6  # mm: the median distance of the scan from the shape model
-WORST_MEAN_RADIUS = 5.5  # mm
+WORST_MEAN_RADIUS = 5.2  # mm
 FACELESS_RADIUS = 8.5  # mm in the working frame: the mean that a ball or a torso exceeds
-STRAY, WORST_RISK = 10.0, 2.0  # mm, and the sum of (radius / STRAY) ** 4, which goes with the chance of such a miss
+STRAY, WORST_RISK = 10.0, 2.2  # mm, and the sum of (radius / STRAY) ** 4, which goes with the chance of such a miss
 
 
 def is_faceless(fit: Fit, doubts: Floats | None, model: Model) -> bool:
@@ -38,12 +40,18 @@ def reasons(fit: Fit, doubts: Floats | None, model: Model, size: float, stated: 
     elif np.median(np.linalg.norm((fit.points - fit.modelled)[::5][fit.observed[::5]], axis=1)) > WORST_MISFIT:
         found.append("the surface is unlike any face that the model knows")
     if doubts is not None and fit.guides:
-        anchors = fit.guides.anchors
+        anchors = _named(fit.guides.anchors)
         radius = size * radii(fit, doubts, model, anchors)
         risks = is_seen(fit, anchors) * (radius / STRAY) ** 4
         if radius.mean() > WORST_MEAN_RADIUS:
             found.append("the landmarks are uncertain throughout")
         elif risks.sum() > WORST_RISK:
-            named = [anchors.names[row] for row in np.argsort(-risks) if not anchors.names[row].startswith("guide")]
-            found.append(f"the face is uncertain around {', '.join(named[:3])}, although the scan has surface there")
+            worst = ", ".join(anchors.names[row] for row in np.argsort(-risks)[:3])
+            found.append(f"the face is uncertain around {worst}, although the scan has surface there")
     return tuple(found)
+
+
+@lru_cache(maxsize=4)
+def _named(guides: Anchors) -> Anchors:
+    """The guides that are landmarks. The others lie on blank skin, and are always uncertain."""
+    return guides.take([row for row, name in enumerate(guides.names) if not name.startswith("guide")])

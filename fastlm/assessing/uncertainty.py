@@ -10,6 +10,7 @@ from fastlm_kernels.arrays import Floats
 
 # Added to the signs, below which they are noise: mm, standard deviations, mm, a share and a probability.
 FLOORS = np.array([0.1, 0.5, 0.2, 0.1, 0.05])
+BLIND = 7.0  # mm: the doubt of an expert that sees nothing. More says only that it is covered, which is a sign too.
 
 
 def signs(fit: Fit, guides: Guides, model: Model) -> Floats:
@@ -21,7 +22,7 @@ def signs(fit: Fit, guides: Guides, model: Model) -> Floats:
     points = guides.anchors.on(fit.points)
     miss = points - guides.points
     columns = [
-        np.sqrt(guides.covariance.trace(axis1=1, axis2=2)),
+        np.minimum(np.sqrt(guides.covariance.trace(axis1=1, axis2=2)), BLIND),
         np.sqrt(np.einsum("li,lij,lj->l", miss, guides.precision, miss)),
         np.linalg.norm(points - guides.anchors.on(fit.modelled), axis=1),
         1 - guides.anchors.on(fit.observed),

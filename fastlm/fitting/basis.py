@@ -42,6 +42,7 @@ class GuideBasis:
     carry: Floats  # (P, L): the free deformation's correlation between each point and each guide
     gram: Floats  # (L, L): the same between guides
     near: Floats  # (L, L): weights that pool a value over about 20 mm
+    around: Floats  # (L, L): wider weights, over the other guides alone
     blend: Floats  # (P, L): weights that spread a value from the nearest guides
 
 
@@ -74,6 +75,7 @@ def guide_basis(basis: Basis, anchors: Anchors) -> GuideBasis:
     squares = np.maximum(squares, 0)
     between = ((places[:, None] - places) ** 2).sum(axis=2, dtype=np.float64)
     gram, blend = _correlation(between), 1 / (1 + squares) ** 2
+    others = gram - np.eye(len(gram))
     modes = anchors.on(basis.modes.reshape(len(basis.modes), -1, 3).transpose(1, 2, 0))
     return GuideBasis(
         anchors.on(basis.mean),
@@ -81,6 +83,7 @@ def guide_basis(basis: Basis, anchors: Anchors) -> GuideBasis:
         _correlation(squares),
         gram,
         gram**2 / (gram**2).sum(axis=1, keepdims=True),
+        others / (others.sum(axis=1, keepdims=True) + 1e-12),
         blend / blend.sum(axis=1, keepdims=True),
     )
 

@@ -15,6 +15,7 @@ from fastlm_kernels.normals import vertex_normals
 GUIDE_MISFIT = 0.8  # mm: how far a true guide point lies from the best shape in the model's span
 TOLERANCES = (3.5, 1.8)  # mm: the gap that each step takes as ordinary. As it falls, hair and hands drop out.
 SURFACE_NOISE = 0.55  # mm. Neighbouring gaps are alike, so each counts for less than its size suggests.
+AMID = 0.8  # the share of its neighbours' probability of a cover that a guide has at least
 AGREEMENT = 0.6  # the least cosine between the model and a surface that it is fitted to
 FREEDOM, UNUSUAL = 0.45, 1.5  # mm: the free deformation's standard deviation on an ordinary face, and on others
 GROWTH, MOST_VARIANCE = 1.0, 25.0  # mm squared: what a miss of 1 mm nearby adds to its variance, and the limit
@@ -41,7 +42,9 @@ def fit_guided(index: SurfaceIndex, basis: Basis, guides: Guides) -> Guided:
         targets = slopes @ weights + np.where(root > 0, gaps, 0)
         weights = known.with_rows(slopes * root[:, None], targets * root).solve()
     modelled = basis.shape(weights)
-    return Guided(modelled, bend(modelled, at_guides, guides), covered)
+    # What looks like skin amid covered points is more often the middle of a palm or a scarf.
+    suspect = np.maximum(guides.covered, AMID * at_guides.around @ guides.covered)
+    return Guided(modelled, bend(modelled, at_guides, guides), at_guides.blend @ suspect.astype(np.float32))
 
 
 def bend(points: Floats, at_guides: GuideBasis, guides: Guides) -> Floats:

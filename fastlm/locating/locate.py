@@ -29,6 +29,7 @@ COARSE_ROUNDS, FINE_ROUNDS = 2, 2
 MISFITS = {COARSE: 1.0, FINE: 0.8}  # mm: how far a point may leave the model's span to follow its expert
 DAMPING = 0.25  # of the jitter's precision. It keeps an expert that knows nothing from pushing without limit.
 COVER_WEIGHTS, COVER_BIAS = np.array([0.53, 0.33]), 0.33  # by logistic regression on simulated scans
+LEAST_CREDIT, DISTRUST = 0.003, 6  # the share of its precision that a covered expert keeps, and how fast it loses it
 WORST_POSE = 4.0  # mm by which a better pose may move the guides before the range maps are drawn again
 
 
@@ -79,9 +80,10 @@ def _ask(maps: Floats, points: Floats, locator: Locator, level: Level) -> Guides
 
     precision = by_guide(precision) + DAMPING * IDENTITY
     measured = points + level.jitter * (inverted(precision) @ by_guide(pulls))[..., 0]
-    return Guides(
-        locator.guides, measured, precision / level.jitter**2, by_guide(0.5 + 0.5 * np.tanh(outputs[..., COVER] / 2))
-    )
+    covered = by_guide(0.5 + 0.5 * np.tanh(outputs[..., COVER] / 2))
+    # An expert that suspects a cover is still too sure of itself, and takes fingers for lips.
+    credit = LEAST_CREDIT + (1 - covered) ** DISTRUST
+    return Guides(locator.guides, measured, precision * (credit / level.jitter**2)[:, None, None], covered)
 
 
 def _reconcile(guides: Guides, at_guides: GuideBasis, level: Level) -> Floats:
