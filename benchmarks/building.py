@@ -38,8 +38,8 @@ REAL_SCANS = {
 class People:
     """Scans of people at rest from one head model, with hair, collars, holes and trimming as a clinic has them."""
 
-    def __init__(self, data, work, source):
-        self.data, self.source, self.folder = data, source, work / source
+    def __init__(self, data, work, source, count=COUNT):
+        self.data, self.source, self.folder, self.count = data, source, work / source, count
         if not (self.folder / "mean.npz").exists():
             self._simulate()
         with np.load(self.folder / "mean.npz") as file:
@@ -76,9 +76,9 @@ class People:
 
     def build(self, name, change=None, **options):
         """The model, and each vertex's truth: its mean position on the source head over the training scans."""
-        path, results = self.folder / f"{name}.h5", self.folder / f"{name}.results.h5"
+        path, results = (self.folder / f"{name}-{self.count}{suffix}" for suffix in (".h5", ".results.h5"))
         if not results.exists():
-            start, scans = time.process_time(), {str(number): self.path(number) for number in TRAINING}
+            start, scans = time.process_time(), {str(number): self.path(number) for number in TRAINING[: self.count]}
             with change or nullcontext():
                 fastlm.build_model(scans, path, results=results, jobs=1, on_failure=lambda _: None, **options)
             print(f"Built {name} in {time.process_time() - start:.0f} s of CPU time")
@@ -92,7 +92,7 @@ class People:
     def score(self, title, built, change=None):
         model, true_places, used = built
         dense, seen, marks, names = [], [], [], model.anchors().names
-        for number in TESTING:
+        for number in TESTING[: self.count]:
             try:
                 with change or nullcontext():
                     result = fastlm.detect(self.path(number), model=model, method="dense")
@@ -146,6 +146,7 @@ def stages(people):
     people.score("With the point-to-plane fit", paper)
     people.score("With one round against the mean", people.build("one", rounds=1))
     people.score("With two rounds", people.build("two", rounds=2))
+    default(people)
     people.score("The default, at a 90 mm crop", people.build("default-90", crop=90))
 
 
@@ -171,7 +172,7 @@ def timed_build(people, count):
     return seconds
 
 
-def speed(people, timed=8):
+def speed(people, timed=5):
     """MeshMonk takes so long that it is timed on a few of the scans, from a pose that costs it nothing."""
     import meshmonk
     import trimesh
@@ -205,8 +206,9 @@ def main():
     parser.add_argument("work", type=Path)
     parser.add_argument("tables", nargs="+", choices=tables)
     parser.add_argument("--source", choices=["ict", "anny"], default="ict", help="adults, or children of 2 to 16")
+    parser.add_argument("--scans", type=int, default=COUNT, help="to build from, and as many to fit")
     arguments = parser.parse_args()
-    people = People(arguments.data, arguments.work, arguments.source)
+    people = People(arguments.data, arguments.work, arguments.source, arguments.scans)
     print("Accuracy columns: dense points, those that were scanned, the paper's 18 landmarks, all, modes, scans")
     for name in arguments.tables:
         tables[name](people)
