@@ -61,7 +61,7 @@ def write_correspondences(
             fit = Fit(
                 group.surveys[scan_id].face, None, face.points, face.points, face.observed, np.zeros_like(face.observed)
             )
-            writer.put(scan_id, _result(Scan([]), fit, model, anchors, None, None), source(scan_id))
+            writer.put(scan_id, _result(Scan([]), fit, None, model, anchors, None, None), source(scan_id))
         for scan_id, reason in group.left_out.items():
             writer.fail(scan_id, reason, source(scan_id))
 
