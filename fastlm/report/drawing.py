@@ -22,9 +22,9 @@ class Subject:
     source: Source
     result: Result | None
 
-    def name(self, style: str) -> str:
-        """A file name that changes with whatever the picture shows."""
-        digest = hashlib.sha256(f"{style} {self.source.sha256}".encode())
+    def name(self, context: str) -> str:
+        """A file name that changes with the context, and with whatever the picture shows."""
+        digest = hashlib.sha256(f"{context} {self.source.sha256}".encode())
         if result := self.result:
             digest.update(result.landmarks.points.tobytes() + result.pose.tobytes())
             digest.update(repr((result.visibility, result.manual)).encode())

@@ -60,7 +60,7 @@ def write_report(
             entry = result_entry(scan_id, result) if result else failure_entry(scan_id, failures[scan_id])
             entries.append(entry)
             subject = Subject(source, result)
-            name = subject.name(f"{version} {color}")
+            name = subject.name(ascii((scan_id, version, color)))
             entry["picture"] = gallery.find(name)
             if not entry["picture"] and CRASHED not in failures.get(scan_id, ""):
                 waiting.append((entry, name))
