@@ -57,7 +57,7 @@ class Progress:
         """The `on_compile` of `Workers`."""
         if not self._said_compiling:
             self._said_compiling = True
-            self.say("Compiling for this machine, which takes about half a minute. Later runs skip this.")
+            self.say("Compiling for this machine, which takes up to half a minute. Later runs skip this.")
 
     def __enter__(self) -> Self:
         return self
