@@ -50,5 +50,5 @@ def radii(fit: Fit, doubts: Floats | None, model: Model, anchors: Anchors) -> Fl
 
 
 def is_seen(fit: Fit, anchors: Anchors) -> np.ndarray:
-    """Whether each point rests mostly on observed vertices."""
-    return anchors.on(fit.observed) > 0.6
+    """Whether each point rests mostly on vertices where the scan shows skin."""
+    return anchors.on(fit.seen) > 0.6

@@ -58,9 +58,8 @@ def write_correspondences(
         Path(path).resolve().unlink()
     with ResultsWriter(path, header) as writer:
         for scan_id, face in faces.items():
-            fit = Fit(
-                group.surveys[scan_id].face, None, face.points, face.points, face.observed, np.zeros_like(face.observed)
-            )
+            seen, covered = face.observed, np.zeros_like(face.observed)
+            fit = Fit(group.surveys[scan_id].face, None, face.points, face.points, seen, seen, covered)
             writer.put(scan_id, _result(Scan([]), fit, None, model, anchors, None, None), source(scan_id))
         for scan_id, reason in group.left_out.items():
             writer.fail(scan_id, reason, source(scan_id))

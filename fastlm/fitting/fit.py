@@ -25,7 +25,8 @@ class Fit:
     guides: Guides | None  # what the method measured
     modelled: Floats  # (P, 3): the shape model's fit
     points: Floats  # (P, 3): the dense points
-    observed: Bools  # (P,)
+    seen: Bools  # (P,): where the scan shows skin
+    observed: Bools  # (P,): where the point lies on it
     covered: Bools  # (P,): inferred, because something lies over them
 
 
@@ -51,4 +52,4 @@ def fit_face(
         pins = pins.moved(face.pose)
         points = bend(points, guide_basis(basis, pins.anchors), pins)
     settled = settle(index, basis, points, covered)
-    return Fit(face, guides, modelled, settled.points, settled.observed, settled.covered)
+    return Fit(face, guides, modelled, settled.points, settled.seen, settled.observed, settled.covered)

@@ -16,7 +16,8 @@ REACH = 8.0  # mm: the furthest that bare skin lies from the guided fit, on the 
 LAST_GAP = 3.0  # mm: what may remain after the smooth step. More is a spike, a nostril or a strand of hair.
 SMOOTHING = 5  # rounds, which spread a gap over about 5 mm
 AGREEMENT = 0.25  # low, as one triangle of a noisy scan may face almost anywhere
-COVERED = 0.35  # the probability from which a point is never laid on the scan
+COVERED = 0.35  # the probability from which a point is not drawn to the scan
+SNUG, SURELY_COVERED = 0.5, 0.6  # mm and a probability: beside a hairline, a surface right at the fit is skin
 LEAST_FACING = 0.05  # the cosine with the mean face's triangle, below which a triangle counts as folded
 REPAIRS_ON_SCAN, REPAIRS = 4, 30
 
@@ -24,7 +25,8 @@ REPAIRS_ON_SCAN, REPAIRS = 4, 30
 @dataclass(frozen=True, eq=False)
 class Settled:
     points: Floats  # (P, 3)
-    observed: Bools  # (P,)
+    seen: Bools  # (P,): where the scan shows skin
+    observed: Bools  # (P,): the same, less the points that would fold if they lay on it, as between shut lids
     covered: Bools  # (P,): inferred, because something lies over them
 
 
@@ -47,7 +49,8 @@ def settle(index: SurfaceIndex, basis: Basis, fitted: Floats, covered: Floats) -
 
     closest, gaps = contacts(index, smooth, normals, LAST_GAP, 0.0)
     gaps += np.einsum("ij,ij->i", step, normals)
-    observed = _is_skin(gaps, bare)
+    seen = _is_skin(gaps, bare) | ((np.abs(gaps) < SNUG) & (covered < SURELY_COVERED))
+    observed = seen.copy()
     points = np.where(observed[:, None], closest.points, smooth)
     for repair in range(REPAIRS):
         marked = np.zeros(len(points), bool)
@@ -63,7 +66,7 @@ def settle(index: SurfaceIndex, basis: Basis, fitted: Floats, covered: Floats) -
             points[rows], observed[rows] = again.points, again.found
         else:
             observed[rows] = False
-    return Settled(points, observed, ~observed & (covered > 0.7 * COVERED))
+    return Settled(points, seen, observed, ~seen & (covered > 0.7 * COVERED))
 
 
 def _is_skin(gaps: Floats, bare: Floats) -> Bools:

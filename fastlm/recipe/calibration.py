@@ -23,12 +23,12 @@ FEWEST_CASES = 150  # a vertex with fewer takes the factor of the region around 
 def calibrate(model: Model, population: Population, count: int, workers: Workers) -> Calibration:
     assert model.locator and model.template.mirror is not None
     trials = [one for one in workers.map(_trial, range(count), (model, population)) if one]
-    evidence, errors, observed = (np.array(column) for column in zip(*trials, strict=True))
+    evidence, errors, seen = (np.array(column) for column in zip(*trials, strict=True))
     guides, mirror = model.locator.guides, model.template.mirror
     blend = guide_basis(basis_of(model), guides).blend
     rows, regions = guides.vertices[:, 0], blend.argmax(axis=1)
     powers, factors = [], []
-    for cases in (observed, ~observed):
+    for cases in (seen, ~seen):
         powers.append(_powers(evidence, errors[:, rows], cases[:, rows]))
         excess = np.where(cases, errors - (evidence @ powers[-1]).astype(np.float32) @ blend.T, np.nan)
         excess = np.concatenate([excess, excess[:, mirror]])
@@ -40,7 +40,7 @@ def calibrate(model: Model, population: Population, count: int, workers: Workers
 
 
 def _trial(shared: tuple[Model, Population], number: int) -> tuple[Floats, Floats, Bools] | None:
-    """(the signs, the logarithm of each dense point's error, whether each is observed) on one scan."""
+    """(the signs, the logarithm of each dense point's error, whether each is seen) on one scan."""
     model, population = shared
     rng = np.random.default_rng([CALIBRATION, number])
     simulated = population.any_scan(rng, hard=rng.random() < HARD_SHARE)
@@ -50,7 +50,7 @@ def _trial(shared: tuple[Model, Population], number: int) -> tuple[Floats, Float
         return None
     assert fit.guides
     errors = np.linalg.norm(move(fit.face.pose, simulated.dense) - fit.points, axis=1)
-    return signs(fit, fit.guides, model), np.log(errors + 1e-3, dtype=np.float32), fit.observed
+    return signs(fit, fit.guides, model), np.log(errors + 1e-3, dtype=np.float32), fit.seen
 
 
 def _powers(evidence: Floats, errors: Floats, cases: Bools) -> Floats:

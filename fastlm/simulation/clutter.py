@@ -3,14 +3,17 @@
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.ndimage import gaussian_filter, maximum_filter, zoom
+from scipy.spatial.distance import cdist
 
 from fastlm.simulation.head import Head
 from fastlm.simulation.solids import blob, directions, lumps, sheet, tube
-from fastlm.surface.mesh import Mesh, join
+from fastlm.surface.closest import SurfaceIndex
+from fastlm.surface.mesh import Mesh, edges_of, join
 from fastlm_kernels.arrays import Floats
 
 CENTRE = np.array([0, 20, -112])  # of the skull
 SKULL = np.array([70, 108, 80])  # half-axes of an ellipsoid that stays inside any head
+MOUTH = np.array([0, -35, -22])
 ROWS, COLUMNS = 30, 60
 
 
@@ -82,8 +85,25 @@ def clothes(rng: np.random.Generator) -> Mesh:
     return join(parts)
 
 
-def skull(rng: np.random.Generator) -> Mesh:
-    """The back of a head and a neck, for a face that has none."""
+def whole_head(face: Mesh, rng: np.random.Generator) -> Mesh:
+    """A face on a plain skull and neck, into which a skirt carries its edge without a step."""
+    back = _skull(rng)
+    edges, sharing = edges_of(face.triangles)
+    middles = face.vertices[edges].mean(axis=1)
+    rim = edges[(sharing == 1) & (np.linalg.norm(middles - MOUTH, axis=1) > 42)]
+    rows, ends = np.unique(rim, return_inverse=True)
+    points = face.vertices[rows]
+    around = np.exp(-cdist(points, face.vertices, "sqeuclidean") / (2 * 7**2))
+    outward = points - around @ face.vertices / around.sum(axis=1, keepdims=True)
+    outward = np.exp(-cdist(points, points, "sqeuclidean") / (2 * 12**2)) @ outward
+    outward /= np.linalg.norm(outward, axis=1, keepdims=True)
+    landing = SurfaceIndex(back).closest(points + 55 * outward, 200).points
+    along = np.linspace(0, 1, 8)[:, None, None]
+    rings = (1 - along) ** 2 * points + 2 * along * (1 - along) * (points + 22 * outward) + along**2 * landing
+    return join([face, back, *(sheet(rings[:, pair]) for pair in ends.reshape(-1, 2))])
+
+
+def _skull(rng: np.random.Generator) -> Mesh:
     return join(
         [blob(rng, [0, 35, -130], [69, 92, 84], rows=32), tube([[0, -20, -128], [0, -160, -140]], 52, sides=32)]
     )

@@ -6,13 +6,13 @@ import numpy as np
 
 from fastlm.landmarks import Landmarks
 from fastlm.model import Model
-from fastlm.simulation.clutter import skull
+from fastlm.simulation.clutter import whole_head
 from fastlm.simulation.head import Head
 from fastlm.simulation.scanner import random_scanner
 from fastlm.simulation.sitting import Simulated, scan_head
-from fastlm.surface.mesh import Mesh, join
+from fastlm.surface.mesh import Mesh
 
-SPREAD = 0.8  # of the model's own, which is widened to cover unusual faces
+SPREAD = 0.7  # of the model's own, which is widened to cover unusual faces
 
 
 def draw_head(model: Model, rng: np.random.Generator) -> Head:
@@ -20,7 +20,7 @@ def draw_head(model: Model, rng: np.random.Generator) -> Head:
     weights = SPREAD * rng.standard_normal(len(model.shape.modes), np.float32)
     dense = model.template.vertices + np.tensordot(weights, model.shape.modes.astype(np.float32), 1)
     anchors = model.anchors("farkas")
-    mesh = join([Mesh.of(dense, model.template.triangles), skull(rng)])
+    mesh = whole_head(Mesh.of(dense, model.template.triangles), rng)
     return Head(mesh, dense, Landmarks(anchors.names, anchors.on(dense)), rng.normal(0.97, 0.035))
 
 

@@ -80,6 +80,12 @@ def test_points_under_a_hand_are_covered_and_not_laid_on_it():
     assert distance(result.landmarks.points[under], simulated.landmarks.points[under]) < 5
 
 
+def test_shut_lids_are_seen_and_meet(data):
+    result = fastlm.detect(data / "scans" / "infinite.obj")
+    assert set(result.visibility.values()) == {"seen"}
+    assert np.linalg.norm(result.landmarks["ps_l"] - result.landmarks["pi_l"]) * result.mm_per_unit < 4
+
+
 def test_the_second_landmark_set_is_ibugs(simulated, plain):
     marks = fastlm.detect(simulated.scan, landmark_set="ibug68").landmarks
     assert len(marks) == 68 and np.array_equal(marks["ibug_31"], plain.landmarks["prn"])
@@ -128,8 +134,9 @@ def test_a_scan_with_no_surface_is_refused(vertices, meshed):
         fastlm.detect(fastlm.Scan(vertices, [[0, 1, 2]] if meshed and len(vertices) else None, name="odd one"))
 
 
-def test_real_scans_are_ok_and_near_their_published_labels(data):
+def test_real_scans_are_landmarked_near_their_published_labels(data):
     from benchmarks import real_scans
 
-    assert all(fastlm.detect(path).status == "ok" for path in real_scans.paths(data))
+    doubted = {path.name for path in real_scans.paths(data) if fastlm.detect(path).status != "ok"}
+    assert doubted <= {"smile.ply"}  # a patch that ends at the brow and the jaw
     assert np.mean([error for error, _ in real_scans.label_errors(data).values()]) < 2.5
