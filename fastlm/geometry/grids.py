@@ -6,10 +6,8 @@ from numpy.typing import ArrayLike
 from fastlm.errors import ArgumentError
 from fastlm.geometry.checks import checked_count, checked_length, checked_mesh, checked_numbers
 from fastlm.surface.cloud import cloud_triangles
-from fastlm.surface.mesh import crop
-from fastlm.surface.pose import compose
-from fastlm.surface.range_map import View, draw
 from fastlm_kernels.arrays import Floats
+from fastlm_kernels.rasterise_windows import rasterise_windows
 
 MOST_NODES = 250_000_000  # 2 GB of heights
 
@@ -29,7 +27,7 @@ def interpolate_grid(
     middles, spacing = checked_numbers(centres, "centres"), checked_length(spacing, "spacing")
     if middles.ndim not in (1, 2) or middles.shape[-1] not in (2, 3):
         raise ArgumentError(f"centres must have shape (2,), (3,), (L, 2) or (L, 3), not {middles.shape}")
-    places = np.atleast_2d(middles)[:, :2]
+    places = np.ascontiguousarray(np.atleast_2d(middles)[:, :2])
     if not np.isfinite(places).all():
         raise ArgumentError("centres must be finite")
     sides = tuple(shape) if isinstance(shape, tuple | list) else (shape, shape)
@@ -44,12 +42,6 @@ def interpolate_grid(
             raise ArgumentError(f"vertices must have shape (n, 3), not {cloud.shape}")
         triangles = cloud_triangles(cloud)
     points, faces = checked_mesh(vertices, triangles)
-    heights = np.full((len(places), rows, columns), np.nan)
-    if len(faces):
-        # The rasteriser works in single precision, which holds a mesh far from the origin only once it is moved there.
-        origin = points[faces[len(faces) // 2, 0]]
-        mesh = crop(points, faces, compose(np.eye(3), -origin))[0]
-        for grid, (x, y) in zip(heights, places - origin[:2], strict=True):
-            grid[:] = draw(mesh, View(0.0, 0.0, (x, y, 0.0), (rows, columns), spacing))
-        heights += origin[2]
+    heights = np.empty((len(places), rows, columns))
+    rasterise_windows(points, faces, places - spacing * np.array([columns - 1, rows - 1]) / 2, spacing, heights)
     return heights if middles.ndim == 2 else heights[0]

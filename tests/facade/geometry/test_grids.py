@@ -18,6 +18,14 @@ def test_equals_scipys_griddata(shift):
     np.testing.assert_allclose(found - shift, expected, atol=1e-4)
 
 
+def test_many_grids_on_and_off_a_coarse_surface_equal_griddata():
+    rng = np.random.default_rng(0)
+    vertices, centres = rng.uniform(-30, 30, (40, 3)), rng.uniform(-40, 40, (150, 2))
+    found = interpolate_grid(vertices, Delaunay(vertices[:, :2]).simplices, centres, 3, 2.0)
+    nodes = centres[:, None, None] + np.stack(np.meshgrid([-2, 0, 2], [-2, 0, 2]), axis=-1)
+    np.testing.assert_allclose(found, griddata(vertices[:, :2], vertices[:, 2], nodes), atol=1e-2)
+
+
 @pytest.mark.parametrize("cloud", [False, True])
 def test_sees_the_top_of_a_closed_surface(cloud):
     vertices, triangles = sphere()
