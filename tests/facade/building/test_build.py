@@ -71,7 +71,7 @@ def test_the_model_is_its_own_and_fits_a_stranger(built, people):
 def test_the_model_holds_nothing_about_one_person(built):
     assert b"person" not in (built[0] / "model.h5").read_bytes()
     with h5py.File(built[0] / "model.h5") as file:
-        assert len(file["shape/modes"]) < 7
+        assert set(file) == {"template", "shape", "landmark_set_names", "landmark_sets", "finder"}
 
 
 def test_a_crop_the_papers_method_and_the_warning(people):
