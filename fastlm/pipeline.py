@@ -8,6 +8,7 @@ import numpy as np
 from fastlm.assessing.status import is_faceless, reasons
 from fastlm.assessing.uncertainty import doubt, is_seen, radii
 from fastlm.assistance import assisted_face
+from fastlm.batch.threads import single_threaded
 from fastlm.finding.face import no_face
 from fastlm.fitting.fit import Fit, fit_face
 from fastlm.formats import as_scan
@@ -43,12 +44,13 @@ def detect(
     model = model if isinstance(model, Model) else load_model(model)
     model.check_options(method, landmark_set)
     anchors, stated, scan = model.anchors(landmark_set), parse_units(units), as_scan(scan).rounded()
-    face, pins = assisted_face(scan, model, anchors, hints, pinned)
-    fit = fit_face(face, model, method, pins, scan)
-    doubts = doubt(fit, model)
-    if hints is None and pins is None and is_faceless(fit, doubts, model):
-        raise no_face(scan)
-    return _result(scan, fit, doubts, model, anchors, stated, pins)
+    with single_threaded():  # on matrices this small, BLAS's threads only get in each other's way
+        face, pins = assisted_face(scan, model, anchors, hints, pinned)
+        fit = fit_face(face, model, method, pins, scan)
+        doubts = doubt(fit, model)
+        if hints is None and pins is None and is_faceless(fit, doubts, model):
+            raise no_face(scan)
+        return _result(scan, fit, doubts, model, anchors, stated, pins)
 
 
 def _result(

@@ -46,17 +46,12 @@ def find_face(scan: Scan, finder: Finder, hints: tuple[Floats, Floats] | None = 
         pose, rivals = best.pose, sum(other.odds > CERTAIN for other in found[1:])
     else:
         rough = _hinted_pose(*hints, scan.name)
-        best, rivals = polish(surface, rough, finder, steps=4), 0
-        agrees = np.linalg.norm(move(best.pose, hints[0]) - hints[1], axis=1).max() < HINT_ERROR
-        pose = best.pose if agrees and best.odds > PLAUSIBLE else rough
-    mesh, sources = cut_out(surface.vertices, surface.triangles, pose)
-    if len(mesh.triangles) < FEWEST_TRIANGLES:
-        cause = (
-            "it has too few triangles there"
-            if hints is None
-            else "the hints lie off the scan: check their frame and unit"
-        )
-        raise NoFaceError(f"{scan.name}: no face found: {cause}")
+        # Alone, since the head may be too small a part of the scan to get its share of thinned points.
+        head = _head(scan, surface, rough, "the hints lie off the scan: check their frame and unit")[0]
+        best, rivals = polish(Surface.of(Scan(head.vertices, head.triangles, name=scan.name)), np.eye(4), finder, 4), 0
+        agrees = np.linalg.norm(move(best.pose @ rough, hints[0]) - hints[1], axis=1).max() < HINT_ERROR
+        pose = best.pose @ rough if agrees and best.odds > PLAUSIBLE else rough
+    mesh, sources = _head(scan, surface, pose, "it has too few triangles there")
     return Face(pose, mesh, sources, best.odds, rivals)
 
 
@@ -67,6 +62,13 @@ def no_face(scan: Scan) -> NoFaceError:
 def cut_out(vertices: Floats, triangles: Ints, pose: Floats) -> tuple[Mesh, Ints]:
     """The head of a scan whose pose is known, in the working frame, and each triangle's row in the scan."""
     return crop(vertices, triangles, pose, HEAD_BOX, LONGEST_EDGE)
+
+
+def _head(scan: Scan, surface: Surface, pose: Floats, cause: str) -> tuple[Mesh, Ints]:
+    mesh, sources = cut_out(surface.vertices, surface.triangles, pose)
+    if len(mesh.triangles) < FEWEST_TRIANGLES:
+        raise NoFaceError(f"{scan.name}: no face found: {cause}")
+    return mesh, sources
 
 
 def _hinted_pose(points: Floats, targets: Floats, name: str) -> Floats:

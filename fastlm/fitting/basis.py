@@ -71,8 +71,10 @@ def basis_of(model: Model) -> Basis:
 @lru_cache(maxsize=8)
 def guide_basis(basis: Basis, anchors: Anchors) -> GuideBasis:
     places = anchors.on(basis.places)
-    squares = (basis.places**2).sum(axis=1)[:, None] - 2 * basis.places @ places.T + (places**2).sum(axis=1)
-    squares = np.maximum(squares, 0)
+    # Not through BLAS, whose rounding goes with its number of threads: this is kept, and serves every later run.
+    squares = np.zeros((len(basis.places), len(places)), np.float32)
+    for everywhere, at_guides in zip(basis.places.T, places.T, strict=True):
+        squares += np.square(everywhere[:, None] - at_guides)
     between = ((places[:, None] - places) ** 2).sum(axis=2, dtype=np.float64)
     gram, blend = _correlation(between), 1 / (1 + squares) ** 2
     others = gram - np.eye(len(gram))

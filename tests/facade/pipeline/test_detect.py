@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import fastlm
 from fastlm.simulation import draw_head, simulate
@@ -103,11 +104,12 @@ def test_a_stated_unit_that_no_face_fits_asks_for_review(simulated):
     assert (result.scale_source, result.mm_per_unit, result.status) == ("stated", 10, "review")
 
 
-def test_threads_give_the_same_numbers(simulated, plain):
-    with ThreadPoolExecutor(3) as pool:
+def test_threads_give_the_same_numbers_and_the_host_keeps_its_limits(simulated, plain):
+    with threadpool_limits(2), ThreadPoolExecutor(3) as pool:
         assert all(
             np.array_equal(result.dense, plain.dense) for result in pool.map(fastlm.detect, [simulated.scan] * 3)
         )
+        assert {library["num_threads"] for library in threadpool_info()} == {2}
 
 
 @pytest.mark.parametrize("kind", ["ball", "blob", "noise", "torso"])
