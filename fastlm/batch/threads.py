@@ -3,7 +3,7 @@
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import lru_cache
 from typing import Any
 
@@ -12,23 +12,20 @@ SINGLE_THREADED = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "BLIS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
 )
 
-_lock = threading.Lock()
-_blas_limits: list[Any] = []  # one for each block that is running, in any thread; the first has the host's own
+_blas_holder = threading.RLock()
 
 
 @contextmanager
 def single_threaded() -> Iterator[None]:
-    """For a process that is not ours. The limits are as they were once every such block has ended."""
+    """For a process that is not ours. The limits are as they were once the block has ended."""
     blas, openmp = _libraries(len(sys.modules))
-    # OpenMP's limit is each thread's own. BLAS's is the process's, so it must hold until the last thread is done.
-    with openmp.limit(limits=1):
-        with _lock:
-            _blas_limits.append(blas.limit(limits=1))
-        try:
+    with ExitStack() as stack:
+        # OpenMP's limit is each thread's own. BLAS's is the process's, and only the thread that set it can undo it.
+        if _blas_holder.acquire(blocking=False):
+            stack.callback(_blas_holder.release)
+            stack.enter_context(blas.limit(limits=1))
+        with openmp.limit(limits=1):
             yield
-        finally:
-            with _lock:
-                _blas_limits.pop().restore_original_limits()
 
 
 @lru_cache(maxsize=1)
