@@ -13,7 +13,7 @@ from fastlm_kernels.arrays import Floats
 LEAST_ODDS, SAFE_ODDS = 3.5, 8.0  # the finder's log odds of a face
 LEAST_OBSERVED = 0.3  # of the dense points: one side of a turned face has more
 WORST_MISFIT = 1.6  # mm: the median distance of the scan from the shape model
-WORST_MEAN_RADIUS = 5.2  # mm
+WORST_MEAN_RADIUS = 4.8  # mm
 FACELESS_RADIUS = 8.5  # mm in the working frame: the mean that a ball or a torso exceeds
 STRAY, WORST_RISK = 10.0, 2.2  # mm, and the sum of (radius / STRAY) ** 4, which goes with the chance of such a miss
 

@@ -16,8 +16,7 @@ REACH = 8.0  # mm: the furthest that bare skin lies from the guided fit, on the 
 LAST_GAP = 3.0  # mm: what may remain after the smooth step. More is a spike, a nostril or a strand of hair.
 SMOOTHING = 5  # rounds, which spread a gap over about 5 mm
 AGREEMENT = 0.25  # low, as one triangle of a noisy scan may face almost anywhere
-COVERED = 0.35  # the probability from which a point is not drawn to the scan
-SNUG, SURELY_COVERED = 0.5, 0.6  # mm and a probability: beside a hairline, a surface right at the fit is skin
+COVERED = 0.35  # the probability from which a point is never laid on the scan
 LEAST_FACING = 0.05  # the cosine with the mean face's triangle, below which a triangle counts as folded
 REPAIRS_ON_SCAN, REPAIRS = 4, 30
 
@@ -49,7 +48,7 @@ def settle(index: SurfaceIndex, basis: Basis, fitted: Floats, covered: Floats) -
 
     closest, gaps = contacts(index, smooth, normals, LAST_GAP, 0.0)
     gaps += np.einsum("ij,ij->i", step, normals)
-    seen = _is_skin(gaps, bare) | ((np.abs(gaps) < SNUG) & (covered < SURELY_COVERED))
+    seen = _is_skin(gaps, bare)
     observed = seen.copy()
     points = np.where(observed[:, None], closest.points, smooth)
     for repair in range(REPAIRS):
