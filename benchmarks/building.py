@@ -26,7 +26,7 @@ COUNT = 200
 TRAINING, TESTING = range(COUNT), range(COUNT, 2 * COUNT)
 SEED = 2015  # no setting was chosen on these people
 PAPERS_LANDMARKS = ("ex", "en", "n", "prn", "ac", "ch", "ls", "li", "pg", "sn", "ps", "pi")  # the 18 of its table 1
-LOST = 15.0  # mm of mean error, past which the finder took something else for the face
+LOST = 15.0  # mm of mean error, past which a fit has lost the face
 REAL_SCANS = {
     "menpo.ply": "menpo.csv",
     "menpo_coarse.obj": "menpo.csv",
@@ -107,7 +107,7 @@ class People:
         dense, seen, marks = np.array(dense), np.array(seen), np.array(marks)
         papers = marks[:, [name.split("_")[0] in PAPERS_LANDMARKS for name in names]]
         found = dense.mean(axis=1) < LOST
-        for label, rows in [(title, slice(None))] + [("  where the face was found", found)] * (not found.all()):
+        for label, rows in [(title, slice(None))] + [("  where the fit kept the face", found)] * (not found.all()):
             errors = (dense[rows], dense[rows][seen[rows]], papers[rows], marks[rows])
             cells = " | ".join(f"{error.mean():.2f}" for error in errors)
             sizes = f"{len(model.shape.modes)} | {used}, {len(dense[rows])}"
@@ -115,12 +115,12 @@ class People:
 
 
 def papers_fit(index, model, steps=30):
-    """Section 2.4 as written: nearest neighbours, a registration, and the projection of equation 10, in turn."""
+    """Section 2.4 as written: nearest neighbours, a rigid registration and equation 10, in turn."""
     tree, mean, axes = KDTree(index.mesh.vertices), model.template.vertices, _axes(model)
     shape, pose = mean, np.eye(4)
     for _ in range(steps):
         nearest = index.mesh.vertices[tree.query(move(pose, shape).astype(np.float32))[1]]
-        pose = fit_pose(shape, nearest)
+        pose = fit_pose(shape, nearest, scaling=False)
         offsets = (move(np.linalg.inv(pose), nearest) - mean).astype(np.float32).ravel()
         shape = mean + (axes @ offsets @ axes).reshape(-1, 3)
     return move(pose, shape)
