@@ -50,10 +50,10 @@ def detect(
         doubts = doubt(fit, model)
         if hints is None and pins is None and is_faceless(fit, doubts, model):
             raise no_face(scan)
-        return _result(scan, fit, doubts, model, anchors, stated, pins)
+        return result_of(scan, fit, doubts, model, anchors, stated, pins)
 
 
-def _result(
+def result_of(
     scan: Scan,
     fit: Fit,
     doubts: Floats | None,

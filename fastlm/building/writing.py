@@ -16,7 +16,7 @@ from fastlm.errors import ArgumentError, OutputError, ResultsError
 from fastlm.fitting.fit import Fit
 from fastlm.model import Model
 from fastlm.outputs import protect_files
-from fastlm.pipeline import _result
+from fastlm.pipeline import result_of
 from fastlm.scan import Scan
 from fastlm.store import Header, ResultsWriter, Source, StoredTemplate, open_results
 
@@ -60,7 +60,7 @@ def write_correspondences(
         for scan_id, face in faces.items():
             seen, covered = face.observed, np.zeros_like(face.observed)
             fit = Fit(group.surveys[scan_id].face, None, face.points, face.points, seen, seen, covered)
-            writer.put(scan_id, _result(Scan([]), fit, None, model, anchors, None, None), source(scan_id))
+            writer.put(scan_id, result_of(Scan([]), fit, None, model, anchors, None, None), source(scan_id))
         for scan_id, reason in group.left_out.items():
             writer.fail(scan_id, reason, source(scan_id))
 
