@@ -32,7 +32,7 @@ from fastlm.recipe.stages import cook
 @click.option(
     "--work",
     type=click.Path(file_okay=False, path_type=Path),
-    help="Keep each stage here, and resume from it. Takes 5 GB.",
+    help="Keep each stage here, and resume from it. Takes 6 GB.",
 )
 @click.option("-j", "--jobs", type=click.IntRange(min=1), help="Processes to run.  [default: one a core]")
 def main(
