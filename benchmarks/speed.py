@@ -165,7 +165,7 @@ def kernels(arguments):
     scans = arguments.data / "scans"
     with tempfile.TemporaryDirectory() as folder:
         for words in (
-            ["benchmarks.geometry_peers", scans / "turned_bust.ply"],
+            ["benchmarks.geometry_peers", scans / "cliniface.obj"],  # pygeodesic crashes on a torn scan
             ["benchmarks.sfam_peers", arguments.data, folder, "correlation", "grids"],
             ["benchmarks.formats", "speed", scans / "menpo_coarse.obj"],
         ):
