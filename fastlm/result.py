@@ -7,7 +7,6 @@ from fastlm.landmarks import Landmarks
 from fastlm_kernels.arrays import Bools, Floats, Ints
 
 VISIBILITIES = ("seen", "covered", "outside")
-SCALE_SOURCES = ("stated", "guessed", "unknown")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -24,7 +23,7 @@ class Result:
     occlusion_class: str | None  # None if the model has no classifier
     pose: Floats  # (4, 4): from the scan's frame and units to the face frame, in mm
     mm_per_unit: float  # if the scale is unknown: what it would be for a face of average size
-    scale_source: str  # one of SCALE_SOURCES
+    scale_source: str  # "stated", "guessed" or "unknown"
     reasons: tuple[str, ...] = ()  # why someone should look at this scan
     notes: tuple[str, ...] = ()  # remarks that need no review, such as a missing texture
     manual: tuple[str, ...] = ()  # the landmarks that a person placed

@@ -1,5 +1,6 @@
 """A surface as a scanner gave it."""
 
+from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -93,13 +94,19 @@ def is_far_out(points: Floats) -> bool:
     return len(sample) > 0 and bool(np.abs(sample).max() / FAR > np.ptp(sample, axis=0).max())
 
 
-def _rows(values: ArrayLike, what: str, name: str, widths: tuple[int, ...] = (3,)) -> np.ndarray:
+def as_numbers(values: ArrayLike, what: str, error: Callable[[str], Exception]) -> np.ndarray:
+    """An array of integers or floats. `error` makes the exception from its cause."""
     try:
         array = np.asarray(values)
     except ValueError:
-        raise ScanError(f"{name}: the rows of {what} differ in length") from None
+        raise error(f"the rows of {what} differ in length") from None
     if array.dtype.kind not in "iuf":
-        raise ScanError(f"{name}: {what} must be numbers, not {array.dtype}")
+        raise error(f"{what} must be numbers, not {array.dtype}")
+    return array
+
+
+def _rows(values: ArrayLike, what: str, name: str, widths: tuple[int, ...] = (3,)) -> np.ndarray:
+    array = as_numbers(values, what, lambda cause: ScanError(f"{name}: {cause}"))
     if array.size == 0:
         return array.reshape(0, 3)
     if array.ndim != 2 or array.shape[1] not in widths:

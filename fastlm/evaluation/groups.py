@@ -6,7 +6,7 @@ from pathlib import Path
 
 from fastlm.batch.labels import ScanIndex
 from fastlm.errors import LandmarkError
-from fastlm.formats.files import PathLike, check_file, quote
+from fastlm.formats.files import PathLike, check_file, naming_faults, quote
 from fastlm.formats.landmarks.tables import SEPARATORS
 from fastlm.formats.landmarks.text import Row, csv_rows
 from fastlm.formats.limits import MAX_LANDMARK_BYTES
@@ -39,14 +39,8 @@ def read_groups(path: PathLike, ids: Iterable[str]) -> Groups:
     """A table with a column of scans, named as label files are, and one or more of groups. A header is optional."""
     path, index = Path(path), ScanIndex(ids)
     check_file(path, MAX_LANDMARK_BYTES, LandmarkError)
-    try:
+    with naming_faults(path):
         return _groups(path, *_find_scans(path.read_text(encoding="utf-8-sig"), index), index)
-    except UnicodeDecodeError as error:
-        raise LandmarkError(f"{path}: byte {error.start}: the text is not UTF-8; save it as UTF-8") from None
-    except OSError as error:
-        raise LandmarkError(f"{path}: cannot be read: {error.strerror or error}") from error
-    except LandmarkError as error:
-        raise LandmarkError(f"{path}: {error}") from None
 
 
 def _find_scans(text: str, index: ScanIndex) -> tuple[list[Row], int]:

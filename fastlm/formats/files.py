@@ -4,12 +4,12 @@ import gzip
 import os
 import stat
 import zlib
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 
-from fastlm.errors import FastlmError, ScanError
+from fastlm.errors import FastlmError, LandmarkError, ScanError
 from fastlm.formats.limits import MAX_UNPACKED_BYTES
 
 PathLike = str | os.PathLike[str]
@@ -27,6 +27,19 @@ def check_file(path: Path, limit: int, error: type[FastlmError]) -> None:
         raise error(f"{path}: the file is empty")
     if status.st_size > limit:
         raise error(f"{path}: it has {status.st_size:,} bytes, and the limit is {limit:,}")
+
+
+@contextmanager
+def naming_faults(path: Path) -> Iterator[None]:
+    """Around the reading of a text file of landmarks or labels: any fault is a LandmarkError that names the file."""
+    try:
+        yield
+    except UnicodeDecodeError as error:
+        raise LandmarkError(f"{path}: byte {error.start}: the text is not UTF-8; save it as UTF-8") from None
+    except OSError as error:
+        raise LandmarkError(f"{path}: cannot be read: {error.strerror or error}") from error
+    except LandmarkError as error:
+        raise LandmarkError(f"{path}: {error}") from None
 
 
 def read_unpacked(path: Path) -> bytes:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastlm.errors import ArgumentError, ScanError
-from fastlm.scan import Scan
+from fastlm.scan import Scan, as_numbers
 from fastlm_kernels.arrays import Floats, Ints
 
 
@@ -28,12 +28,7 @@ def checked_mesh(vertices: ArrayLike, triangles: ArrayLike) -> tuple[Floats, Int
 
 def checked_numbers(values: ArrayLike, what: str) -> Floats:
     """A C-ordered, writable float64 array."""
-    try:
-        array = np.asarray(values)
-    except ValueError:
-        raise ArgumentError(f"the rows of {what} differ in length") from None
-    if array.dtype.kind not in "iuf":
-        raise ArgumentError(f"{what} must be numbers, not {array.dtype}")
+    array = as_numbers(values, what, ArgumentError)
     return array if array.dtype == np.float64 and array.flags.carray else np.array(array, np.float64, order="C")
 
 

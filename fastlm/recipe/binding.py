@@ -13,8 +13,8 @@ from fastlm.model.anchoring import anchor
 from fastlm.recipe.meshing import half_mesh
 from fastlm.recipe.placing import DEFINITIONS, Skin, place_name
 from fastlm.recipe.sources import Source
-from fastlm.simulation.head import MIRROR
 from fastlm.surface.mesh import edges_of
+from fastlm.surface.pose import FLIP
 from fastlm_kernels.arrays import Bools, Floats, Ints
 
 LOOSEST_FIT = 1.3  # mm: a vertex further from the skin spans an eye or a nostril
@@ -50,12 +50,12 @@ def make_atlas(ict: Source) -> Atlas:
     points[half.vertices[:, 0] == 0, 0] = 0
     mirror = np.concatenate([np.arange(len(points)), left])
     mirror[left] = len(points) + np.arange(len(left))
-    vertices = np.concatenate([points, points[left] * MIRROR])
+    vertices = np.concatenate([points, points[left] * FLIP])
     triangles = np.concatenate([half.triangles, mirror[half.triangles][:, ::-1]]).astype(np.int32)
     spanning, laplacian = ~np.concatenate([closest.found, closest.found[left]]), _laplacian(triangles)
     for _ in range(SMOOTHING):
         vertices[spanning] -= 0.5 * (laplacian @ vertices / laplacian.diagonal()[:, None])[spanning]
-    vertices = (vertices + vertices[mirror] * MIRROR) / 2
+    vertices = (vertices + vertices[mirror] * FLIP) / 2
     farkas = _farkas(half.rows, mirror)
     sets = {"farkas": farkas, "ibug68": _ibug(farkas, skin, Template.of(vertices, triangles))}
     return Atlas(vertices, triangles, mirror, half.rows, spanning, sets)
@@ -87,7 +87,7 @@ def _ibug(farkas: Anchors, skin: Skin, template: Template) -> Anchors:
             if "at" in entry:
                 found[place] = farkas.take([farkas.names.index(entry["at"] + side)])
             else:
-                point = skin.place(entry["ict"]) * (MIRROR if side == "_r" else 1)
+                point = skin.place(entry["ict"]) * (FLIP if side == "_r" else 1)
                 found[place] = anchor(Landmarks([number], [point]), template)
     order = [found[number] for number in range(1, 69)]
     names = tuple(f"ibug_{number}" for number in range(1, 69))
@@ -102,7 +102,7 @@ def bind(atlas: Atlas, source: Source) -> Binding:
     named = skin.named()
     rows, targets = np.array([atlas.rows[name] for name in named]), np.array(list(named.values()))
     rows, first = np.unique(np.concatenate([rows, atlas.mirror[rows]]), return_index=True)
-    targets = np.concatenate([targets, targets * MIRROR])[first]
+    targets = np.concatenate([targets, targets * FLIP])[first]
     carried = RBFInterpolator(atlas.vertices[rows], targets, kernel="linear", degree=1)(atlas.vertices)
     closest = skin.index.closest(carried, 40)
     corners = skin.mesh.triangles[closest.triangles]

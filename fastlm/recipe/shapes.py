@@ -5,7 +5,7 @@ import numpy as np
 from fastlm.model import ShapeModel, Template
 from fastlm.recipe.lessons import SHAPES
 from fastlm.recipe.population import EXPRESSIONS, Population
-from fastlm.simulation.head import MIRROR
+from fastlm.surface.pose import FLIP
 from fastlm_kernels.arrays import Floats
 
 IDENTITY_MODES, EXPRESSION_MODES = 150, 26
@@ -23,7 +23,7 @@ def learn_shapes(population: Population, count: int) -> tuple[Template, ShapeMod
         ]
         changes.append(pair[0].dense - pair[1].dense)
     modes, expressions = (
-        _components(np.concatenate([offsets, offsets[:, atlas.mirror] * MIRROR]), kept, rng)
+        _components(np.concatenate([offsets, offsets[:, atlas.mirror] * FLIP]), kept, rng)
         for offsets, kept in ((faces, IDENTITY_MODES), (np.array(changes), EXPRESSION_MODES))
     )
     return Template.of(atlas.vertices, atlas.triangles, atlas.mirror), ShapeModel.of(modes, expressions)

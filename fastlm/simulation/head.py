@@ -6,10 +6,9 @@ import numpy as np
 
 from fastlm.landmarks import Landmarks
 from fastlm.surface.mesh import Mesh
-from fastlm.surface.pose import compose, move
+from fastlm.surface.pose import FLIP, compose, move
 from fastlm_kernels.arrays import Floats
 
-MIRROR = np.array([-1, 1, 1], np.float32)
 CONDITIONS = ("asymmetry", "small jaw", "wide-set eyes", "cleft lip")
 
 
@@ -47,7 +46,7 @@ def bulged(head: Head, centre: Floats, width: float, shift: Floats, *, symmetric
     points = head.points()
     offsets = bell(points, centre, width)[:, None] * shift.astype(np.float32)
     if symmetric:
-        offsets += bell(points, centre * MIRROR, width)[:, None] * (shift * MIRROR).astype(np.float32)
+        offsets += bell(points, centre * FLIP, width)[:, None] * (shift * FLIP).astype(np.float32)
     return head.with_points(points + offsets)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from fastlm.errors import ArgumentError, LandmarkError
-from fastlm.formats.files import PathLike, check_file, quote, suffix_of
+from fastlm.formats.files import PathLike, check_file, naming_faults, quote, suffix_of
 from fastlm.formats.landmarks import bosphorus, ljson, meshlab, morphologika, slicer, tables, tps
 from fastlm.formats.landmarks.text import Specimen
 from fastlm.formats.limits import MAX_LANDMARK_BYTES
@@ -71,15 +71,9 @@ def read_specimens(
         raise LandmarkError(
             f"{path}: the suffix names no landmark format; these are read: {' '.join(LANDMARK_SUFFIXES)}"
         )
-    try:
+    with naming_faults(path):
         specimens, in_lps = parse(path.read_text(encoding="utf-8-sig"), suffix)
         space = slicer.space_of(scan) if in_lps else "LPS"
-    except UnicodeDecodeError as error:
-        raise LandmarkError(f"{path}: byte {error.start}: the text is not UTF-8; save it as UTF-8") from None
-    except OSError as error:
-        raise LandmarkError(f"{path}: cannot be read: {error.strerror or error}") from error
-    except LandmarkError as error:
-        raise LandmarkError(f"{path}: {error}") from None
     known = tuple(known)
     spelled = cache(lambda names: match_names(names, known))
     found: dict[str, Landmarks] = {}
