@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from fastlm.errors import ResultsError
 from fastlm.landmarks import Landmarks
+from fastlm.store.hdf_open import open_hdf
 from fastlm.store.records import Correction, Header, StoredTemplate
 from fastlm_schema import results as schema
 from fastlm_schema.field import SchemaError, check_format
@@ -25,7 +26,8 @@ class StoredFile:
         self.path = path
         self._texts: dict[str, list[str]] = {}
         self._chunks: dict[str, tuple[range, np.ndarray]] = {}
-        self._file = _open(path)
+        self._held = ExitStack()
+        self._file = _open(path, self._held)
         try:
             with self._reading():
                 check_format(self._file.attrs, schema.KIND, schema.VERSION)
@@ -85,7 +87,7 @@ class StoredFile:
                     dataset[start : start + step]
 
     def close(self) -> None:
-        self._file.close()
+        self._held.close()
         self._chunks.clear()
 
     def _checked_datasets(self) -> dict[str, h5py.Dataset]:
@@ -126,16 +128,16 @@ class StoredFile:
             raise ResultsError(f"{self.path}: {cause}") from error
 
 
-def _open(path: Path) -> h5py.File:
+def _open(path: Path, held: ExitStack) -> h5py.File:
     try:
         # No chunk cache: `row` has its own, and HDF5's would take megabytes for each dataset.
-        return h5py.File(path, "r", rdcc_nbytes=0)
+        return held.enter_context(open_hdf(path, rdcc_nbytes=0))
     except OSError as error:
         try:
             path.open("rb").close()
         except OSError as reason:
             raise ResultsError(f"{path}: cannot be read: {reason.strerror}") from error
-        if isinstance(error, BlockingIOError):
+        if isinstance(error, BlockingIOError | PermissionError):  # its lock, on POSIX and on Windows
             raise ResultsError(f"{path}: another program has it open for writing") from error
         cause = f"the file is damaged: {error}" if h5py.is_hdf5(path) else f"not a {schema.KIND} file"
         raise ResultsError(f"{path}: {cause}") from error

@@ -15,6 +15,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+from fastlm.sharing import shared_opener
+
 PREFIX = struct.Struct("<III")
 # A killed process loses nothing that it wrote. This bounds what a power cut loses.
 SYNC_SECONDS = 2.0
@@ -30,9 +32,8 @@ class Journal:
     """An open journal. `end` is where its whole entries stop."""
 
     def __init__(self, path: Path, *, writable: bool = False, permissions: int = 0o666) -> None:
-        self._file = open(  # noqa: SIM115
-            path, "ab+" if writable else "rb", buffering=0, opener=lambda name, flags: os.open(name, flags, permissions)
-        )
+        opener = (lambda name, flags: os.open(name, flags, permissions)) if writable else shared_opener
+        self._file = open(path, "ab+" if writable else "rb", buffering=0, opener=opener)  # noqa: SIM115
         self._seeking = threading.Lock()
         self._closing = threading.Event()
         self._syncer = ThreadPoolExecutor(1, "fastlm-sync")  # so that no worker waits for the disk

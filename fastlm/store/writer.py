@@ -14,6 +14,7 @@ from fastlm.atomic import replacing
 from fastlm.errors import ArgumentError, OutputError, ResultsError
 from fastlm.landmarks import Landmarks
 from fastlm.result import Result
+from fastlm.sharing import InUse, delete_file, finish_replacing
 from fastlm.store.hdf_write import write_file
 from fastlm.store.journal import Entry, Journal, journal_path
 from fastlm.store.lock import sole_writer
@@ -39,14 +40,17 @@ class ResultsWriter(Results):
     def __init__(self, path: str | os.PathLike[str], header: Header | None = None) -> None:
         self.path = Path(path)
         self._target = self.path.resolve()  # so that a link stays a link, and both names share one lock
-        self._changed = self._appending = False
+        self._changed = self._appending = self._erasing = False
         with ExitStack() as stack, self._writing():
             if header is not None:
                 self._target.parent.mkdir(parents=True, exist_ok=True)
-            elif not self._target.exists():
+            elif not self._target.parent.is_dir():
                 raise ResultsError(f"{path}: no such file")
-            stack.enter_context(sole_writer(self._target))
-            if header is not None and not self._target.exists():
+            self._confirm_lock = stack.enter_context(sole_writer(self._target))
+            finish_replacing(self._target)
+            if not self._target.exists():
+                if header is None:
+                    raise ResultsError(f"{path}: no such file")
                 with replacing(self._target) as temporary:
                     write_file(temporary, header, {"scans": [], "failures": []}, self._text, self._arrays, {})
             super().__init__(path)
@@ -106,29 +110,47 @@ class ResultsWriter(Results):
         """Leave a scan's result, failure and corrections out of the file that `close` writes."""
         self._forget(scan_id)
         self._corrections.pop(scan_id, None)
-        self._changed = True
+        self._changed = self._erasing = True
 
     def close(self) -> None:
-        """Merge the journal into the file. If that fails, both stay as they are, and together hold everything."""
+        """Merge the journal into the file. If that fails, both stay as they are, and together hold everything.
+
+        Where Windows refuses because another program has the file open, the merge is left to the next writer.
+        """
         held, self._held = self._held, None
         if held is None:
             return
         with held, self._writing():
             if self._changed or (self._journal and self._journal.end):
-                ids = {table: sorted(places) for table, places in self._tables.items()}
-                with replacing(self._target) as temporary:
-                    temporary.touch(self._permissions())
-                    temporary.chmod(self._permissions())
-                    write_file(temporary, self.header, ids, self._text, self._arrays, self._corrections)
-                    self._open.close()  # Windows cannot replace an open file
-                _sync_folder(self._target.parent)
+                try:
+                    self._merge()
+                except OutputError as error:
+                    in_use = error.__cause__ if isinstance(error.__cause__, InUse) else None
+                    if in_use and self._erasing:
+                        raise ResultsError(f"{self.path}: nothing was removed: {in_use.strerror}") from error
+                    if in_use and not self._changed:  # the journal holds all that is new
+                        return
+                    raise
             self._open.close()
-            journal_path(self._target).unlink(missing_ok=True)
+            self._confirm_lock()
+            delete_file(journal_path(self._target))
+
+    def _merge(self) -> None:
+        ids = {table: sorted(places) for table, places in self._tables.items()}
+        self._confirm_lock()
+        with replacing(self._target) as temporary:
+            temporary.touch(self._permissions())
+            temporary.chmod(self._permissions())
+            write_file(temporary, self.header, ids, self._text, self._arrays, self._corrections)
+            self._open.close()  # Windows replaces a file in one step only if nobody has it open
+            self._confirm_lock()
+        _sync_folder(self._target.parent)
 
     def _append(self, entry: Entry, data: bytes = b"") -> None:
         if self._held is None:
             raise ResultsError(f"{self.path}: it has been closed")
         with self._writing():
+            self._confirm_lock()
             if not (self._appending and self._journal):
                 journal = Journal(journal_path(self._target), writable=True, permissions=self._permissions())
                 self._open.callback(journal.close)
@@ -136,7 +158,14 @@ class ResultsWriter(Results):
                 self._journal, self._appending = journal, True
             if self._journal.end == 0:
                 self._journal.append({"kind": "journal", "revision": self._file.attributes["revision"]})
-            self._apply(entry, self._journal.append(entry, data))
+            start = self._journal.end
+            try:
+                self._apply(entry, self._journal.append(entry, data))
+            except KeyboardInterrupt:  # `close` writes what is in memory, which must not be half of a change
+                self._journal.end = start
+                for written, offset in self._journal.entries(self._file.attributes["revision"]):
+                    self._apply(written, offset)
+                raise
 
     def _permissions(self) -> int:
         """Whoever may not read the file may not read its journal or its next copy."""
