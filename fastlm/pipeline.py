@@ -18,12 +18,11 @@ from fastlm.model import Anchors, Model, load_model
 from fastlm.result import VISIBILITIES, Result
 from fastlm.scan import Scan
 from fastlm.sfam import occlusion_class
-from fastlm.surface.pose import fit_pose, move, scale_of
+from fastlm.surface.pose import face_pose, move, scale_of
 from fastlm.units import parse_units, settle_scale
 from fastlm_kernels.arrays import Floats
 
 MANUAL_RADIUS = 1.5  # mm: holds 9 in 10 of one rater's clicks, going by the 1.31 mm between a rater's repeats
-POSE_POINTS = 400  # of the template, whose fit to the dense points defines the face frame
 
 
 def detect(
@@ -63,8 +62,7 @@ def result_of(
     pins: Guides | None,
 ) -> Result:
     dense = move(np.linalg.inv(fit.face.pose), fit.points)
-    every = max(len(dense) // POSE_POINTS, 1)
-    pose = fit_pose(dense[::every], model.template.vertices[::every])
+    pose = face_pose(dense, model.template.vertices)
     mm_per_unit, scale_source = settle_scale(scale_of(pose), stated)
     size = mm_per_unit / scale_of(pose)
     pose[:3] *= size

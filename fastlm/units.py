@@ -34,10 +34,16 @@ def parse_units(units: str | float | None) -> float | None:
     return value
 
 
+def size_fault(size: float) -> str:
+    """Why a stated unit cannot be right if it makes a face this many times the mean face's size; or ""."""
+    possible = FACE_SIZES[0] <= size <= FACE_SIZES[1]
+    return "" if possible else f"in the stated unit this face is {size:.3g} times an adult's size"
+
+
 def settle_scale(scale: float, stated: float | None) -> tuple[float, str]:
     """(mm per unit, its source), given the factor that brings the scanned face to the mean face's size."""
     if stated is not None:
         return stated, "stated"
-    fitting = [mm for mm in MM_PER_UNIT.values() if FACE_SIZES[0] <= mm / scale <= FACE_SIZES[1]]
+    fitting = [mm for mm in MM_PER_UNIT.values() if not size_fault(mm / scale)]
     # Only the very smallest faces in cm fit inches too, as large adults' faces, which are the commoner.
     return (max(fitting), "guessed") if fitting else (scale, "unknown")

@@ -7,7 +7,7 @@ import numpy as np
 from fastlm.assessing.uncertainty import is_seen, radii
 from fastlm.fitting.fit import Fit
 from fastlm.model import Anchors, Model
-from fastlm.units import FACE_SIZES
+from fastlm.units import size_fault
 from fastlm_kernels.arrays import Floats
 
 LEAST_ODDS, SAFE_ODDS = 3.5, 8.0  # the finder's log odds of a face
@@ -32,8 +32,8 @@ def reasons(fit: Fit, doubts: Floats | None, model: Model, size: float, stated: 
         found.append("this may not be a face, or it may be wrongly posed")
     if fit.face.rivals:
         found.append("the scan holds more than one face; give hints to choose")
-    if stated and not FACE_SIZES[0] <= size <= FACE_SIZES[1]:
-        found.append(f"in the stated unit this face is {size:.3g} times an adult's size")
+    if stated and (fault := size_fault(size)):
+        found.append(fault)
         size = 1.0
     if fit.observed.mean() < LEAST_OBSERVED:
         found.append(f"only {fit.observed.mean():.0%} of the face is seen")

@@ -1,14 +1,15 @@
-"""The faces of a results file, superimposed."""
+"""The faces of many results, superimposed."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from fastlm.cohort.procrustes import align
-from fastlm.errors import ResultsError
+from fastlm.errors import ArgumentError, ResultsError
+from fastlm.measuring.inputs import as_results, name_of, template_of
 from fastlm.measuring.scale import settled_scale
-from fastlm.store import Results
+from fastlm.result import Result
 from fastlm.surface.pose import move, scale_of
 from fastlm.units import parse_units
 from fastlm_kernels.arrays import Floats
@@ -25,10 +26,11 @@ class Aligned:
     sizes: Floats  # (n,): centroid size in mm before alignment; NaN where the scale is in doubt
     units: Floats  # (n,): mm per unit of each scan; NaN where the scale is in doubt
     left_out: dict[str, str]  # scan id to reason
+    scale_sources: tuple[str, ...]  # whether each scan's scale is "stated", "guessed" or "unknown"
 
 
 def align_results(
-    results: Results,
+    results: Mapping[str, Result] | Result,
     ids: Iterable[str] | None = None,
     *,
     dense: bool = False,
@@ -39,16 +41,18 @@ def align_results(
 
     Without `scaling`, a scan whose scale is in doubt is left out. `units` serves scans that were detected with none.
     """
-    stated, wanted = parse_units(units), list(results if ids is None else ids)
-    count = len(results.template.vertices if dense else results.landmark_names)
+    results = as_results(results)
+    stated, wanted = parse_units(units), _wanted(results, ids)
+    first, template = results[wanted[0]], template_of(results) if stated else None
+    count = len(first.dense if dense else first.landmarks)
     if count < 3:
-        raise ResultsError(f"{results.path}: alignment needs three points on each face, and it has {count}")
+        raise ResultsError(f"{name_of(results)}: alignment needs three points on each face, and it has {count}")
     points = np.empty((len(wanted), count, 3), np.float32 if dense else np.float64)
     kept: list[str] = []
-    poses, scales, left_out = [], [], {}
+    poses, scales, sources, left_out = [], [], [], {}
     for scan_id in wanted:
         result = results[scan_id]
-        scale = settled_scale(result, stated)
+        scale = settled_scale(result, stated, template)
         pose = np.diag([scale.mm_per_unit / scale_of(result.pose)] * 3 + [1]) @ result.pose
         points[len(kept)] = move(pose, result.dense if dense else result.landmarks.points)
         if scale.doubt and not scaling:
@@ -58,13 +62,28 @@ def align_results(
         else:
             kept.append(scan_id)
             poses.append(pose)
+            sources.append(scale.source)
             scales.append(np.nan if scale.doubt else scale.mm_per_unit)
     if not kept:
         cause = "".join(f" ({scan_id}: {why})" for scan_id, why in list(left_out.items())[:1])
-        raise ResultsError(f"{results.path}: there is no face to align{cause}")
+        raise ResultsError(f"{name_of(results)}: there is no face to align{cause}")
     points = points[: len(kept)]
     alignment = align(points, scaling=scaling, reference=points.mean(axis=0, dtype=np.float64))
     for shape, pose in zip(points, alignment.poses, strict=True):
         shape[:] = move(pose, shape)
     sizes = np.where(np.isnan(scales), np.nan, alignment.sizes)
-    return Aligned(tuple(kept), points, alignment.mean, alignment.poses @ poses, sizes, np.array(scales), left_out)
+    return Aligned(
+        tuple(kept), points, alignment.mean, alignment.poses @ poses, sizes, np.array(scales), left_out, tuple(sources)
+    )
+
+
+def _wanted(results: Mapping[str, Result], ids: Iterable[str] | None) -> list[str]:
+    if isinstance(ids, str) or not isinstance(ids, Iterable | None):
+        raise ArgumentError(f"ids must be a list of scan ids, not {type(ids).__name__}")
+    wanted = list(results if ids is None else ids)
+    for scan_id in wanted:
+        if not isinstance(scan_id, Hashable) or scan_id not in results:
+            raise ArgumentError(f"{name_of(results)}: no result has the id {scan_id!r}")
+    if not wanted:
+        raise ResultsError(f"{name_of(results)}: there is no face to align")
+    return wanted

@@ -1,16 +1,18 @@
 """What a cohort's faces have in common, and how each departs from it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from fastlm.cohort.aligning import align_results
+from fastlm.cohort.aligning import Aligned, align_results
 from fastlm.cohort.components import Components, principal_components
 from fastlm.errors import ArgumentError
 from fastlm.landmarks import Landmarks
+from fastlm.measuring.inputs import as_results, template_of
+from fastlm.result import Result
 from fastlm.scan import Scan
-from fastlm.store import Results
+from fastlm.store import Results, StoredTemplate
 from fastlm.surface.pose import move, scale_of
 from fastlm_kernels.arrays import Bools, Floats
 
@@ -40,10 +42,11 @@ class Cohort:
     gaps: Floats  # (n, P): see `Asymmetry`
     asymmetry: Floats  # (n,)
     asymmetry_3d: Floats  # (n,)
+    scale_sources: tuple[str, ...]  # whether each scan's scale is "stated", "guessed" or "unknown"
 
 
 def study(
-    results: Results,
+    results: Mapping[str, Result] | Result,
     ids: Iterable[str] | None = None,
     *,
     dense: bool = True,
@@ -52,22 +55,25 @@ def study(
     components: int = 20,
     progress: Callable[[int, int], None] | None = None,
 ) -> Cohort:
-    """Align all the faces of an open results file, or these, as `align_results` does, and describe them."""
+    """Align the faces of an open results file or a mapping from id, as `align_results` does, and describe them."""
     from fastlm.cohort.asymmetry import Mirror
 
-    if components < 0:
-        raise ArgumentError(f"components cannot be negative, but is {components}")
+    if not isinstance(components, int | np.integer) or components < 0:
+        raise ArgumentError(f"components must be a whole number and cannot be negative, but is {components!r}")
+    results = as_results(results)
     aligned = align_results(results, ids, dense=dense, scaling=scaling, units=units)
-    template, count = results.template, len(aligned.ids)
+    template, names, count = _template(results, aligned), results[aligned.ids[0]].landmarks.names, len(aligned.ids)
     deviations = aligned.points  # in place, since it is by far the largest array
     deviations -= aligned.mean.astype(deviations.dtype)
     distances = np.sqrt(np.einsum("npa,npa->n", deviations, deviations) / len(aligned.mean)).astype(np.float64)
 
     mirror, scores = Mirror(template), np.full((2, count), np.nan)
     gaps = np.full((count, len(template.vertices)), np.nan, np.float32)
-    face_sum, landmark_sum = np.zeros_like(template.vertices), np.zeros((len(results.landmark_names), 3))
+    face_sum, landmark_sum = np.zeros_like(template.vertices), np.zeros((len(names), 3))
+    statuses = []
     for row, (scan_id, pose, mm_per_unit) in enumerate(zip(aligned.ids, aligned.poses, aligned.units, strict=True)):
         result = results[scan_id]
+        statuses.append(result.status)
         face = move(pose, result.dense)
         face_sum += face
         landmark_sum += move(pose, result.landmarks.points)
@@ -78,21 +84,31 @@ def study(
             progress(row + 1, count)
     return Cohort(
         ids=aligned.ids,
-        statuses=tuple(map(results.status, aligned.ids)),
+        statuses=tuple(statuses),
         left_out=aligned.left_out,
         dense=dense,
         scaling=scaling,
         poses=aligned.poses,
         sizes=aligned.sizes,
         mean_face=Scan(face_sum / count, template.triangles, name="mean face"),
-        mean_landmarks=Landmarks(results.landmark_names, landmark_sum / count),
+        mean_landmarks=Landmarks(names, landmark_sum / count),
         distances=distances,
         outliers=_outliers(distances),
         components=principal_components(deviations, components),
         gaps=gaps,
         asymmetry=scores[0],
         asymmetry_3d=scores[1],
+        scale_sources=aligned.scale_sources,
     )
+
+
+def _template(results: Mapping[str, Result], aligned: Aligned) -> StoredTemplate:
+    """The model's template or, where that is not at hand, the mean of these faces in the face frame."""
+    if template := results.template if isinstance(results, Results) else template_of(results):
+        return template
+    faces = [results[scan_id] for scan_id in aligned.ids]
+    mean = sum(move(face.pose, face.dense) for face in faces) / np.float64(len(faces))
+    return StoredTemplate(faces[0].template_id, np.asarray(mean), faces[0].triangles)
 
 
 def _outliers(distances: Floats) -> Bools:

@@ -1,8 +1,9 @@
 """What to measure: the standard set, and a user's own from a TOML file."""
 
+import os
 import tomllib
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from itertools import pairwise
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any
 
 from fastlm.errors import ArgumentError
 from fastlm.formats.files import PathLike, check_file
+from fastlm.formats.names import match_names
 from fastlm.landmarks import unknown_name
 
 STANDARD = Path(__file__).with_name("farkas.toml")
@@ -41,12 +43,24 @@ class Measure:
         own = list(pairwise(self.landmarks)) if self.kind == "surface" else []
         return own + [leg for part in self.parts for leg in part.legs]
 
+    def respelled(self, spelling: Mapping[str, str]) -> "Measure":
+        """The same measure, with these other names for its landmarks."""
+        landmarks = tuple(spelling.get(name, name) for name in self.landmarks)
+        return replace(self, landmarks=landmarks, parts=tuple(part.respelled(spelling) for part in self.parts))
+
 
 def choose_measures(landmarks: Collection[str], own: PathLike | None = None, standard: bool = True) -> list[Measure]:
-    """The standard measures that these landmarks allow, then those of a file, which replace any of the same name."""
-    farkas = _read(STANDARD, {})
+    """The standard measures that these landmarks allow, then those of a file, which replace any of the same name.
+
+    A landmark is found in any of its spellings, so a model that says `Pronasale` has the measures of `prn`.
+    """
+    if not isinstance(own, str | os.PathLike | None):
+        raise ArgumentError(f"measures must be the path of a TOML file, not {type(own).__name__}")
+    spelling = dict(zip(match_names(landmarks), landmarks, strict=True))
+    farkas = {name: one.respelled(spelling) for name, one in _read(STANDARD, {}).items()}
     chosen = {name: one for name, one in farkas.items() if standard and set(one.landmarks) <= set(landmarks)}
     for name, measure in ({} if own is None else _read(Path(own), farkas)).items():
+        measure = measure.respelled({written: match_names([written], landmarks)[0] for written in measure.landmarks})
         for landmark in measure.landmarks:
             if landmark not in landmarks:
                 raise ArgumentError(f"{own}: {name}: {unknown_name(landmark, landmarks)}")

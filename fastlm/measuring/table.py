@@ -12,6 +12,7 @@ from fastlm.formats import write_csv
 from fastlm.formats.files import PathLike
 from fastlm.measuring.definitions import Measure, choose_measures
 from fastlm.measuring.formulas import evaluate
+from fastlm.measuring.inputs import as_results, name_of, template_of
 from fastlm.measuring.scale import Scale, settled_scale
 from fastlm.result import Result
 from fastlm.units import parse_units
@@ -32,6 +33,7 @@ class Measurements:
     values: Floats  # NaN where there is a reason
     uncertainties: Floats  # the true value lies this near 9 times in 10; NaN if the model is not calibrated
     reasons: np.ndarray  # of text: why a value is missing, or ""
+    scale_sources: tuple[str, ...]  # whether each scan's scale is "stated", "guessed" or "unknown"
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -44,22 +46,22 @@ class Measurements:
     def write(self, path: PathLike, *, wide: bool = False) -> None:
         """A CSV with a row for each scan and measure or, if `wide`, for each scan."""
         numbers = (np.round(table, DECIMALS) for table in (self.values, self.uncertainties))
-        scans = zip(self.ids, self.statuses, *numbers, self.reasons, strict=True)
+        scans = zip(self.ids, self.statuses, *numbers, self.reasons, self.scale_sources, strict=True)
         names, units = self.names, [measure.unit for measure in self.measures]
         if wide:
-            header = ["scan", "status", *names, *(f"{name}_uncertainty" for name in names), "reasons"]
+            header = ["scan", "status", *names, *(f"{name}_uncertainty" for name in names), "reasons", "scale_source"]
             if len(set(header)) < len(header):
                 clash = next(name for name in names if header.count(name) > 1)
                 raise ArgumentError(f"a wide table has another column named {clash!r}; rename that measure")
             rows: Iterator[Sequence[object]] = (
-                [scan, status, *values.tolist(), *errors.tolist(), _joined(names, reasons)]
-                for scan, status, values, errors, reasons in scans
+                [scan, status, *values.tolist(), *errors.tolist(), _joined(names, reasons), source]
+                for scan, status, values, errors, reasons, source in scans
             )
         else:
-            header = ["scan", "measure", "value", "uncertainty", "unit", "status", "reason"]
+            header = ["scan", "measure", "value", "uncertainty", "unit", "status", "reason", "scale_source"]
             rows = (
-                (scan, name, value, error, unit, status, reason)
-                for scan, status, values, errors, reasons in scans
+                (scan, name, value, error, unit, status, reason, source)
+                for scan, status, values, errors, reasons, source in scans
                 for name, value, error, unit, reason in zip(
                     names, values.tolist(), errors.tolist(), units, reasons, strict=True
                 )
@@ -80,7 +82,7 @@ class _Face:
 
 
 def measure(
-    results: Mapping[str, Result],
+    results: Mapping[str, Result] | Result,
     measures: PathLike | None = None,
     *,
     standard: bool = True,
@@ -90,14 +92,15 @@ def measure(
     progress: Callable[[int, int], None] | None = None,
     on_compile: Callable[[], None] | None = None,
 ) -> Measurements:
-    """Take the standard measures, and those of a TOML file, on an open results file or a mapping from id to Result.
+    """Take the standard measures, and those of a TOML file, on an open results file, Results by id, or one Result.
 
     `units` serves the scans that were detected with none.
     """
-    stated, ids = parse_units(units), tuple(results)
+    by_id = as_results(results)
+    stated, ids = parse_units(units), tuple(by_id)
     if not ids:
-        raise ResultsError(f"{getattr(results, 'path', 'results')}: there is no result to measure")
-    first = results[ids[0]]
+        raise ResultsError(f"{name_of(by_id)}: there is no result to measure")
+    first, template = by_id[ids[0]], template_of(by_id) if stated else None
     names = first.landmarks.names
     chosen = choose_measures(names, measures, standard)
     legs = tuple(dict.fromkeys(leg for one in chosen for leg in one.legs))
@@ -105,10 +108,8 @@ def measure(
 
     def read() -> Iterator[Result]:
         for scan_id in ids:
-            result = results[scan_id]
-            if result.landmarks.names != names or result.template_id != first.template_id:
-                raise ArgumentError(f"{scan_id}: its landmarks or its template are not those of {ids[0]}")
-            faces.append(_face(result, stated))
+            result = by_id[scan_id]
+            faces.append(_face(result, settled_scale(result, stated, template)))
             yield result
 
     walks: Iterator[Any] = (np.empty((2, 0)) for _ in read())
@@ -124,9 +125,8 @@ def measure(
             if progress:
                 progress(row + 1, len(ids))
     detours, inferred = (dict(zip(legs, table, strict=True)) for table in walked)
-    return Measurements(
-        ids, tuple(face.status for face in faces), tuple(chosen), *_columns(chosen, names, faces, detours, inferred)
-    )
+    statuses, sources = tuple(face.status for face in faces), tuple(face.scale.source for face in faces)
+    return Measurements(ids, statuses, tuple(chosen), *_columns(chosen, names, faces, detours, inferred), sources)
 
 
 def _unseen(result: Result) -> dict[str, str]:
@@ -137,8 +137,7 @@ def _unseen(result: Result) -> dict[str, str]:
     return unseen | {result.landmarks.names[row]: f"{result.landmarks.names[row]} is missing" for row in missing}
 
 
-def _face(result: Result, stated: float | None) -> _Face:
-    scale = settled_scale(result, stated)
+def _face(result: Result, scale: Scale) -> _Face:
     points, radii = result.landmarks.points * result.mm_per_unit, [result.uncertainty[n] for n in result.landmarks]
     return _Face(result.status, points, radii, _unseen(result), scale, scale.mm_per_unit / result.mm_per_unit)
 

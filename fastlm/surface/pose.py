@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 from fastlm_kernels.arrays import Floats
 
 FLIP = np.array([-1, 1, 1], np.float32)  # times a point in the face frame: its mirror image
+POSE_POINTS = 400  # of the template, whose fit to the dense points defines the face frame
 
 
 def compose(linear: ArrayLike, shift: ArrayLike = 0.0) -> Floats:
@@ -52,3 +53,9 @@ def fit_pose(source: Floats, target: Floats, weights: Floats | None = None, *, s
     if scaling:
         linear *= spread @ signs / (share @ (centred * centred).sum(axis=1))
     return compose(linear, target_centre - linear @ source_centre)
+
+
+def face_pose(dense: Floats, template: Floats) -> Floats:
+    """The similarity that takes a face's dense points (P, 3) onto the template's, and so to the mean face's size."""
+    every = max(len(dense) // POSE_POINTS, 1)
+    return fit_pose(dense[::every], template[::every])

@@ -8,9 +8,12 @@ import pytest
 from scipy.spatial import ConvexHull
 
 import fastlm
+from fastlm.cohort import align_results, study
 from fastlm.measuring import measure
 from fastlm.measuring.definitions import STANDARD
-from tests.reference.true_results import any_pose, face, hidden, result_of, run, stored
+from fastlm.simulation import simulate
+from fastlm.store import write_results
+from tests.reference.true_results import any_pose, face, header, hidden, result_of, run, stored
 
 DEFINED = tomllib.loads(STANDARD.read_text())
 
@@ -132,6 +135,80 @@ def test_lengths_wait_for_a_stated_scale_and_angles_do_not():
     assert "suggests 900" in reason(measure(results, units="cm"), "face_width", 1)
 
 
+@pytest.mark.parametrize(("units", "mm"), [("in", 25.4), ("cm", 10), (12, 12), (14, 14), (5, 5), (4, 4), ("mm", 1)])
+def test_a_stated_unit_is_judged_as_detection_judges_it(units, mm):
+    made = simulate(fastlm.load_model(), 0, resolution=2.2).scan
+    guessed = fastlm.detect(made, method="dense")
+    scan = fastlm.Scan(made.vertices * guessed.mm_per_unit / 10, made.triangles)
+    stated, guessed = (fastlm.detect(scan, method="dense", units=given) for given in (units, None))
+    table, flagged = measure(guessed, units=units), [why for why in stated.reasons if "stated unit" in why]
+    assert guessed.mm_per_unit == 10 and (bool(flagged) or units != "in") and (not flagged or units != "cm")
+    if flagged:
+        assert flagged[0] in reason(table, "biocular_width") and table.scale_sources == ("guessed",)
+        assert np.isnan(align_results(guessed, units=units).sizes).all()
+    else:
+        assert table["biocular_width"] == pytest.approx(mm * by_hand("biocular_width", guessed.landmarks))
+        assert table.scale_sources == align_results(guessed, units=units).scale_sources == ("stated",)
+
+
+def test_a_refused_unit_is_not_quietly_replaced_by_millimetres():
+    assert "times an adult's size" in reason(measure(result_of(face(0)), units=2), "nose_width")
+    assert measure(result_of(face(0)), units="m").scale_sources == ("guessed",)
+
+
+def test_a_unit_is_judged_on_another_template_only_through_its_file(tmp_path):
+    results = {"a": result_of(face(0), any_pose(0, 10), mm_per_unit=10.0, template_id="other")}
+    assert "cannot be judged" in reason(measure(results, units=9), "nose_width")
+    assert not reason(measure(results, units="cm"), "nose_width")
+    own = replace(header(), template=replace(header().template, id="other"), model_digest="0" * 64)
+    write_results(tmp_path / "results.h5", results, header=own)
+    with fastlm.open_results(tmp_path / "results.h5") as opened:
+        assert not reason(measure(opened, units=9), "nose_width")
+        assert "times an adult's size" in reason(measure(opened, units="in"), "nose_width")
+
+
+def test_spelled_out_names_keep_their_measures(tmp_path):
+    plain = result_of(face(0))
+    names = {"Pronasale": "prn", "alare left": "al_l", "Alare (R)": "al_r", "Nasion": "n", "SUBNASALE": "sn"}
+    spelled = replace(
+        plain,
+        landmarks=fastlm.Landmarks(names, [plain.landmarks[name] for name in names.values()]),
+        visibility=dict.fromkeys(names, "seen"),
+        uncertainty=dict.fromkeys(names, 2.0),
+    )
+    definitions = own(tmp_path, 'tip = { distance = ["prn", "alare left"] }\nmixed = { index = ["tip", "nose_width"] }')
+    table, expected = measure(spelled, definitions), measure(plain, definitions)
+    assert {"nose_width", "nasal_index", "nasal_tip_angle", "nasal_dorsum_arc", "tip", "mixed"} <= set(table.names)
+    np.testing.assert_allclose(table.values[0], [expected[name][0] for name in table.names], rtol=1e-3)
+
+
+@pytest.mark.parametrize("call", [measure, align_results, study])
+@pytest.mark.parametrize("given", ["results.h5", None, 3, [1], {"a": None}, np.zeros((4, 3))])
+def test_what_is_no_result_is_an_argument_error(call, given):
+    with pytest.raises(fastlm.ArgumentError, match="must be"):
+        call(given)
+
+
+@pytest.mark.parametrize(
+    ("call", "options"),
+    [(measure, {"measures": 3}), (study, {"ids": "a"}), (study, {"ids": ["z"]}), (study, {"components": "2"})],
+)
+def test_a_wrong_option_is_an_argument_error(call, options):
+    with pytest.raises(fastlm.ArgumentError):
+        call({"a": result_of(face(0))}, **options)
+
+
+@pytest.mark.parametrize("template_id", [None, "other"])
+def test_a_plain_mapping_is_studied_as_its_file_is(tmp_path, template_id):
+    results = {str(seed): result_of(face(seed), any_pose(seed)) for seed in range(4)}
+    with fastlm.open_results(stored(tmp_path / "results.h5", results)) as opened:
+        expected = study(opened)
+    cohort = study({key: replace(one, template_id=template_id or one.template_id) for key, one in results.items()})
+    assert (cohort.ids, cohort.statuses, cohort.scale_sources) == (expected.ids, ("ok",) * 4, ("guessed",) * 4)
+    np.testing.assert_allclose(cohort.distances, expected.distances, atol=1e-3)
+    np.testing.assert_allclose(cohort.asymmetry, expected.asymmetry, atol=0.15 if template_id else 1e-3)
+
+
 def test_an_uncalibrated_model_gives_values_with_no_uncertainty():
     result = result_of(face(0))
     table = measure({"": replace(result, uncertainty=dict.fromkeys(result.landmarks, np.nan))})
@@ -175,6 +252,7 @@ def test_the_command_writes_long_and_wide_tables_and_spares_its_inputs(tmp_path)
     assert [(row["scan"], row["status"]) for row in wide] == [("'=1+1", "ok"), ("b", "review")]
     assert [row["value"] for row in long] == [row[name] for row in wide for name in DEFINED]
     assert [row["uncertainty"] for row in long] == [row[f"{name}_uncertainty"] for row in wide for name in DEFINED]
+    assert {list(row.items())[-1] for row in long + wide} == {("scale_source", "guessed")}
     assert wide[0]["face_height"] == "" and "gn is outside the scan" in wide[0]["reasons"]
     assert float(wide[1]["face_height"]) == pytest.approx(by_hand("face_height", results["b"].landmarks), abs=1e-3)
     definitions = own(tmp_path, 'status = { distance = ["n", "sn"] }')
