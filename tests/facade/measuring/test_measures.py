@@ -218,7 +218,7 @@ def test_an_uncalibrated_model_gives_values_with_no_uncertainty():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ('w = { distance = ["al_l", "alr"] }', "w: no landmark is named 'alr'; near matches: al_r"),
+        ('w = { distance = ["al_l", "al_rr"] }', "w: no landmark is named 'al_rr'; near matches: al_r"),
         ('w = { index = ["nose_with", "face_width"] }', "near matches: nose_width"),
         ('w = { index = ["w", "face_width"] }', "no distance or surface measure is named 'w'"),
         ('w = { distanse = ["n", "sn"] }', "one of the keys distance, surface, angle, index, not distanse"),
