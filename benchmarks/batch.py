@@ -18,7 +18,6 @@ import h5py
 import numpy as np
 
 import fastlm
-from fastlm.batch.parallel import parallel_map
 from fastlm.simulation import simulate
 from fastlm.store import ResultsWriter
 
@@ -35,7 +34,9 @@ def simulate_into(resolution, path):
 def cohort(folder, count):
     """A folder of so many scans."""
     pool = [folder / "distinct" / f"{seed}.ply" for seed in range(min(count, DISTINCT))]
-    list(parallel_map(simulate_into, [path for path in pool if not path.exists()], COARSE_MM, jobs=1))
+    for path in pool:
+        if not path.exists():
+            simulate_into(COARSE_MM, path)
     scans = folder / f"scans-{count}"
     for number in range(count):
         link = scans / f"{number // DISTINCT:02}" / f"{number % DISTINCT:03}.ply"

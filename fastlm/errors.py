@@ -31,3 +31,12 @@ class ResultsError(FastlmError):
 
 class OutputError(FastlmError):
     """A file that cannot be written."""
+
+
+def raise_if_interrupted(error: BaseException) -> None:
+    """Raise the Ctrl-C behind an error, if there is one. Numba passes it on as a SystemError."""
+    behind: BaseException | None = error
+    while behind is not None and not isinstance(behind, KeyboardInterrupt):
+        behind = behind.__context__
+    if behind is not None:
+        raise behind

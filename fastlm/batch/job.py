@@ -9,7 +9,7 @@ import numpy as np
 
 from fastlm.batch.fingerprint import hash_scan, hash_textures, same_textures, stamp
 from fastlm.batch.threads import single_threaded
-from fastlm.errors import FastlmError, LandmarkError
+from fastlm.errors import FastlmError, LandmarkError, raise_if_interrupted
 from fastlm.formats import as_scan
 from fastlm.landmarks import Landmarks
 from fastlm.result import Result
@@ -87,9 +87,10 @@ def run_job(setup: Setup, job: Job) -> Outcome:
         source = replace(source, textures="", fastlm_version=setup.version)
         scan = as_scan(job.scan)
         outcome = _detect(setup, job, scan, source)
-    except FastlmError as error:
-        return Outcome(source, fault=str(error))
     except Exception as error:  # one scan's surprise must not cost the thousands after it
+        raise_if_interrupted(error)
+        if isinstance(error, FastlmError):
+            return Outcome(source, fault=str(error))
         return Outcome(source, fault=f"{_name(job)}: unexpected {type(error).__name__}: {error}")
     return replace(outcome, source=_with_textures(source, job, scan))
 

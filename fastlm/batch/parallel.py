@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -17,7 +17,7 @@ from fastlm.errors import ArgumentError, FastlmError
 
 QUEUED_PER_WORKER = 2  # one item running and one waiting, so that no worker idles while we store
 ORDERED_SLACK = 4  # how many times more may wait, finished, behind a slow item
-WAKE_SECONDS = 1.0  # how often to look for workers that have joined a cluster
+WAKE_SECONDS = 0.25  # how often to look for new workers, and for Ctrl-C, which ends no wait on Windows
 
 
 @dataclass(frozen=True)
@@ -64,8 +64,11 @@ class Workers:
             stack.callback(pool.close)
             pool.share(shared)
             for item in items:
+                future = pool.submit(function, item)
+                while not future.done():
+                    wait([future], WAKE_SECONDS)
                 try:
-                    yield pool.submit(function, item).result()
+                    yield future.result()
                 except WorkerDied as death:
                     yield Crash(str(death))
 
@@ -110,14 +113,6 @@ class Workers:
         finally:
             for future in running:
                 future.cancel()
-
-
-def parallel_map(
-    function: Function, items: Iterable[Any], shared: Any = None, *, jobs: int | None = None, executor: Any = None
-) -> Iterator[Any]:
-    """`Workers.map`, for a single use."""
-    with Workers(jobs, executor) as workers:
-        yield from workers.map(function, items, shared)
 
 
 def available_cores() -> int:

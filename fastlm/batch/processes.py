@@ -4,6 +4,7 @@ They are fresh interpreters that never import the caller's script, so it needs n
 item at a time, so a crash is charged to that item and costs the others nothing; the standard pool fails them all.
 """
 
+import errno
 import os
 import pickle
 import signal
@@ -22,6 +23,13 @@ from fastlm.batch.threads import SINGLE_THREADED
 from fastlm.errors import FastlmError
 
 LAST_WORDS = 2000  # bytes of a worker's stderr to quote if it cannot start
+FIRST_WINDOWS_FAULT = 0xC0000000  # Windows reports a crash as an exit status from here up, known by its hexadecimal
+
+# Ctrl-C is for the parent, which then ends its workers.
+if sys.platform == "win32":
+    APART: dict[str, Any] = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW}
+else:
+    APART: dict[str, Any] = {"process_group": 0}
 
 
 class Processes(Backend):
@@ -77,7 +85,7 @@ class _Process:
             stdout=subprocess.PIPE,
             stderr=self._stderr,
             env=os.environ | SINGLE_THREADED | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
-            process_group=0,  # Ctrl-C is for the parent, which then ends its workers
+            **APART,
         )
 
     @property
@@ -94,7 +102,7 @@ class _Process:
                 if reply[1] != "ready":
                     self._turns.handle(self, reply[1])
                 self._send(None)
-        except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+        except (EOFError, pickle.UnpicklingError):
             raise self._death() from None
         finally:
             self._turns.release(self)
@@ -109,19 +117,24 @@ class _Process:
     def close(self) -> None:
         self._child.wait()
         for stream in (self._child.stdin, self._child.stdout, self._stderr):
-            with suppress(BrokenPipeError):
+            with suppress(OSError):  # what is left in the buffer of a dead pipe
                 stream.close()
 
     def _send(self, message: Any) -> None:
-        pickle.dump(message, self._child.stdin, pickle.HIGHEST_PROTOCOL)
-        self._child.stdin.flush()
+        try:
+            pickle.dump(message, self._child.stdin, pickle.HIGHEST_PROTOCOL)
+            self._child.stdin.flush()
+        except OSError as error:
+            if error.errno in (errno.EPIPE, errno.EINVAL):  # Windows gives either for a dead pipe
+                raise EOFError from error
+            raise
 
     def _death(self) -> Exception:
         status = self._child.wait()
         if status < 0:
             return WorkerDied(signal.strsignal(-status) or f"signal {-status}")
         if self._ready:
-            return WorkerDied(f"exit status {status}")
+            return WorkerDied(f"exit status {hex(status) if status >= FIRST_WINDOWS_FAULT else status}")
         self._stderr.seek(0)
         words = self._stderr.read()[-LAST_WORDS:].decode(errors="replace").strip()
         return FastlmError(f"a worker process cannot start: {words}")

@@ -14,10 +14,9 @@ from fastlm.batch.starting import start_quickly
 
 def serve() -> None:
     started = start_quickly()
-    replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # so that a library that prints cannot garble a reply
+    requests, replies = _take_pipes()
     inbox: SimpleQueue[Any] = SimpleQueue()
-    threading.Thread(target=_listen, args=(os.fdopen(os.dup(sys.stdin.fileno()), "rb"), inbox), daemon=True).start()
+    threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
 
     def reply(kind: str, body: Any) -> None:
         pickle.dump((kind, body), replies, pickle.HIGHEST_PROTOCOL)
@@ -42,6 +41,17 @@ def serve() -> None:
             answer = "error", pickle.dumps(error)
         reply(*answer)
         started()
+
+
+def _take_pipes() -> tuple[BinaryIO, BinaryIO]:
+    """Move the pipes away from the standard streams, where libraries would find them."""
+    pipes = os.fdopen(os.dup(sys.stdin.fileno()), "rb"), os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # so that a library that prints cannot garble a reply
+    # NumPy's and SciPy's DLLs inspect standard input as they load. On Windows, that waits for any read of the same
+    # pipe to end, and `_listen` is always reading (NumPy's issue 24290).
+    with open(os.devnull, "rb") as nothing:
+        os.dup2(nothing.fileno(), sys.stdin.fileno())
+    return pipes
 
 
 def _listen(requests: BinaryIO, inbox: SimpleQueue[Any]) -> None:

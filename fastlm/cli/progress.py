@@ -8,6 +8,8 @@ from typing import Any, Self, TypeVar
 
 import click
 
+from fastlm.cli.stopping import stop_if_asked
+
 Item = TypeVar("Item")
 LOG_SECONDS = 10.0  # between the lines of a log
 
@@ -23,6 +25,7 @@ class Progress:
         self._said_compiling = False
 
     def __call__(self, done: int, total: int) -> None:
+        stop_if_asked()
         now = time.monotonic()
         # The rate counts from the first item done, so that starting and compiling do not skew it.
         if self._first is None and done:

@@ -1,16 +1,18 @@
 """What a command that works through many scans does to its own process. The library does none of this to its host."""
 
 import os
-import signal
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
+from pathlib import Path
 
 import click
 
 from fastlm.batch.starting import start_quickly
 from fastlm.batch.threads import SINGLE_THREADED
+from fastlm.cli.progress import one_line
+from fastlm.cli.stopping import Stopped, stoppable
 
 START_SECONDS = 2.0  # by when the imports are over
 SIGNALLED = 128  # shells report the end by a signal as this plus its number
@@ -18,24 +20,27 @@ SIGNALLED = 128  # shells report the end by a signal as this plus its number
 
 @contextmanager
 def long_run(advice: str) -> Iterator[None]:
-    """Stop on SIGTERM, which a queue sends at its time limit, as on Ctrl-C: files are closed, and `advice` printed."""
-    received = signal.SIGINT
-
-    def stop(number: int, _: object) -> None:
-        nonlocal received
-        received = signal.Signals(number)
-        raise KeyboardInterrupt
-
+    """Start quickly. On a signal, stop: files are closed, and `advice` is printed."""
     if "numpy" not in sys.modules:  # the process is the command's own, and the imports are still to come
         os.environ.update(SINGLE_THREADED)  # BLAS then starts no threads that we would only hold idle
         started = threading.Timer(START_SECONDS, start_quickly())
         started.daemon = True
         started.start()
-    with ExitStack() as stack:
-        if threading.current_thread() is threading.main_thread():
-            stack.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, stop))
-        try:
+    try:
+        with stoppable():
             yield
-        except KeyboardInterrupt:
-            click.echo(f"fastlm: stopped. {advice}", err=True)
-            raise click.exceptions.Exit(SIGNALLED + received) from None
+    except Stopped as stop:
+        click.echo(f"fastlm: stopped. {advice}", err=True)
+        raise click.exceptions.Exit(SIGNALLED + stop.number) from None
+
+
+def say_if_unmerged(results: str) -> None:
+    """Windows lets no file be replaced while a program such as R or HDFView has it open."""
+    from fastlm.store.journal import journal_path
+
+    if (journal := journal_path(Path(results).resolve())).exists():
+        line = (
+            f"fastlm: {results}: another program has it open, so the new work stays in {journal.name}, "
+            "which only fastlm reads; close it there and run the same command again"
+        )
+        click.echo(one_line(line), err=True)

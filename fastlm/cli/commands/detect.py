@@ -1,6 +1,5 @@
 """`fastlm detect`."""
 
-import shlex
 import time
 from typing import TYPE_CHECKING, Any
 
@@ -8,7 +7,8 @@ import click
 
 from fastlm.cli.options import parallel_options
 from fastlm.cli.progress import Progress, one_line
-from fastlm.cli.running import long_run
+from fastlm.cli.running import long_run, say_if_unmerged
+from fastlm.shell import quote
 
 if TYPE_CHECKING:
     from fastlm.batch.run import Summary
@@ -56,6 +56,7 @@ def command(
             with Progress("Drawing") as callbacks["progress"]:
                 ids = (*summary.ok, *summary.review, *summary.failures)
                 faults = draw_pictures(output, ids, pictures, jobs=jobs, executor=scheduler, **callbacks)
+    say_if_unmerged(output)
     earlier = [message for message in summary.failures.values() if message not in reported]
     same = [f"the same scan under several ids: {', '.join(_few(ids))}" for ids in summary.duplicates]
     for line in (*earlier, *faults, *summary.warnings, *_few(same)):
@@ -78,7 +79,7 @@ def _closing(summary: "Summary", output: str, seconds: float, failed_earlier: bo
     if failed_earlier:
         lines.append("To try the earlier failures again, add --retry.")
     action = "report {} -o report.html" if total > len(summary.ok) else "export {} -o landmarks.csv"
-    return [*lines, f"Next: fastlm {action.format(shlex.quote(output))}"]
+    return [*lines, f"Next: fastlm {action.format(quote(output))}"]
 
 
 def _few(items: Any) -> list[str]:

@@ -1,12 +1,11 @@
 """`fastlm train`."""
 
-import shlex
-
 import click
 
 from fastlm.cli.options import parallel_options
 from fastlm.cli.progress import Progress, one_line
 from fastlm.cli.running import long_run
+from fastlm.shell import quote
 
 FEW_PEOPLE = 50  # below this, the patches' modes hold nearly all of each face's
 
@@ -67,7 +66,7 @@ def command(
     lines += ["", f"{output}: {len(names)} landmarks, learned from {training.scans:,} scans"]
     if training.scans < FEW_PEOPLE:
         lines.append("A model of so few people can reveal parts of their faces; guard it as you do the scans.")
-    for line in (*lines, f"Next: fastlm detect SCANS --model {shlex.quote(output)} -o results.h5"):
+    for line in (*lines, f"Next: fastlm detect SCANS --model {quote(output)} -o results.h5"):
         click.echo(one_line(line))
     if training.failed:
         raise click.exceptions.Exit(1)

@@ -2,6 +2,8 @@
 
 import os
 import signal
+import stat
+import sys
 import time
 
 
@@ -19,7 +21,7 @@ class Counted:
 
 def scaled(factor, item):
     if item == "die":
-        os.kill(os.getpid(), signal.SIGKILL)
+        os.kill(os.getpid(), signal.SIGTERM)
     print("noise that must not reach a reply")
     return factor * item
 
@@ -27,6 +29,15 @@ def scaled(factor, item):
 def process_id(_, seconds):
     time.sleep(seconds)
     return os.getpid()
+
+
+def reads_a_device(*_):
+    """Whether standard input is a device, and so not a pipe. On Windows, as a DLL with its own C library finds it."""
+    if sys.platform == "win32":
+        import _winapi
+
+        return _winapi.GetFileType(_winapi.GetStdHandle(_winapi.STD_INPUT_HANDLE)) == 2  # FILE_TYPE_CHAR
+    return stat.S_ISCHR(os.fstat(0).st_mode)
 
 
 def thread_counts(*_):

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from fastlm import detect_many
-from fastlm.batch.parallel import parallel_map
+from fastlm.batch.parallel import Workers
 from tests.facade.batch import tasks
 from tests.facade.batch.runs import assert_as_serial, command, multiply
 
@@ -40,12 +40,10 @@ def cluster():
 def test_the_shared_value_is_sent_once_and_work_in_flight_is_bounded(cluster, tmp_path):
     drawn, processes = [], set()
     items = (drawn.append(1) or 0.01 for _ in range(60))
-    executor = cluster[0].get_executor(pure=False)
-    for index, process in enumerate(
-        parallel_map(tasks.process_id, items, tasks.Counted(tmp_path / "log"), executor=executor)
-    ):
-        processes.add(process)
-        assert len(drawn) - index <= 17
+    with Workers(executor=cluster[0].get_executor(pure=False)) as workers:
+        for index, process in enumerate(workers.map(tasks.process_id, items, tasks.Counted(tmp_path / "log"))):
+            processes.add(process)
+            assert len(drawn) - index <= 17
     assert len(processes) == 2 and sorted(map(int, (tmp_path / "log").read_text().split())) == sorted(processes)
 
 

@@ -1,11 +1,14 @@
 import multiprocessing
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 from threadpoolctl import threadpool_limits
 
 from fastlm import ArgumentError
-from fastlm.batch.parallel import Crash, Workers, parallel_map
+from fastlm.batch.backends import WorkerDied
+from fastlm.batch.parallel import Crash, Workers
+from fastlm.batch.processes import Processes
 from tests.facade.batch import tasks
 
 
@@ -38,18 +41,36 @@ def test_a_crash_costs_its_item_alone(workers):
     assert isinstance(values.pop(2), Crash) and values == {0: 0, 1: 2, 3: 6, 4: 8}
 
 
+def test_a_worker_that_died_before_a_request_reached_it(monkeypatch):
+    """Windows reports the dead pipe as EINVAL, and again when it is closed."""
+    with closing(Processes(1)) as pool:
+        pool.share(2)
+        assert pool.submit(tasks.scaled, 1).result() == 2
+        (process,) = pool._processes.values()
+        process.kill()
+        process._child.wait()
+        monkeypatch.setattr(type(process), "ended", False)  # as if it had died just after it was looked at
+        with pytest.raises(WorkerDied):
+            pool.submit(tasks.scaled, 1).result()
+
+
+def test_libraries_in_a_worker_do_not_find_the_pipe_that_it_is_reading(workers):
+    assert list(workers.map(tasks.reads_a_device, [0])) == [True]
+
+
 def test_work_is_single_threaded_and_the_host_gets_its_threads_back(workers):
     assert list(workers.map(tasks.thread_counts, [0])) == [{1}]
     tasks.thread_counts()
     with threadpool_limits(2), ThreadPoolExecutor(2) as threads:
-        assert list(parallel_map(tasks.thread_counts, [0], jobs=1)) == [{1}]
-        assert list(parallel_map(tasks.thread_counts, range(4), executor=threads)) == [{1}] * 4
+        for place in ({"jobs": 1}, {"executor": threads}):
+            with Workers(**place) as here:
+                assert list(here.map(tasks.thread_counts, range(4))) == [{1}] * 4
         assert tasks.thread_counts() == {2}
 
 
 def test_on_a_process_pool_of_the_callers():
-    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
-        assert list(parallel_map(tasks.scaled, range(20), 2, executor=pool)) == list(range(0, 40, 2))
+    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool, Workers(executor=pool) as workers:
+        assert list(workers.map(tasks.scaled, range(20), 2)) == list(range(0, 40, 2))
 
 
 KERNELS = """

@@ -6,14 +6,16 @@ import sys
 import time
 from pathlib import Path
 
+import h5py
 import numpy as np
-import pytest
 
 from fastlm import ResultsError, detect_many, open_results
-from tests.facade.batch.runs import assert_as_serial, multiply
+from fastlm.batch import job
+from tests.facade.batch.runs import assert_as_serial, command, multiply
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
-
+KILL = 9  # SIGKILL; on Windows, the exit status that `os.kill` gives the process
+# Windows has no signal that one process can send to another and that can be caught. test_stopping.py runs there.
+SENT = (KILL, KILL) if sys.platform == "win32" else (KILL, signal.SIGINT, KILL, signal.SIGTERM)
 COMMAND = [sys.executable, "-m", "fastlm", "detect", "scans", "-o", "results.h5", "-j", "1"]
 # Stands for a reader that crashes on one file.
 CRASHING = """
@@ -40,7 +42,9 @@ def stored():
 def start_and_see_progress():
     """A running command, and the ids that it is known to have stored."""
     before, deadline = stored(), time.monotonic() + 120
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)  # in the background, it would inherit SIG_IGN
     run = subprocess.Popen(COMMAND, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    signal.signal(signal.SIGINT, usual)
     journal = Path("results.h5.journal")
     while not (journal.exists() and (seen := stored()) > before):
         assert run.poll() is None and time.monotonic() < deadline
@@ -49,19 +53,42 @@ def start_and_see_progress():
 
 
 def test_kills_and_interrupts_lose_nothing_that_was_stored(cohort, scans):
-    ids = multiply(scans, 8)
-    for sent in (signal.SIGKILL, signal.SIGINT, signal.SIGKILL, signal.SIGTERM):
+    ids = multiply(scans, 24)  # so many that no run ends before its signal
+    for sent in SENT:
         run, seen = start_and_see_progress()
         time.sleep(np.random.default_rng(len(seen)).uniform(0, 0.05))
-        run.send_signal(sent)
+        os.kill(run.pid, sent)
         errors = run.communicate()[1]
         assert stored() >= seen
-        if sent != signal.SIGKILL:
+        if sent != KILL:
             assert run.returncode == 128 + sent and "run the same command" in errors and "Traceback" not in errors
             assert sorted(os.listdir()) == ["results.h5", "scans"]
     left = len(ids) - len(stored())
     assert detect_many(scans, "results.h5", jobs=1).processed == left
     assert_as_serial("results.h5", cohort, ids)
+
+
+def test_an_interrupt_that_numba_disguises_is_no_failure_of_the_scan(scans, monkeypatch):
+    def disguised(*_, **__):
+        try:
+            raise KeyboardInterrupt
+        except KeyboardInterrupt as interrupt:
+            raise SystemError("returned a result with an exception set") from interrupt
+
+    monkeypatch.setattr(job, "as_scan", disguised)
+    with pytest.raises(KeyboardInterrupt):
+        detect_many(scans, "results.h5", jobs=1)
+    with open_results("results.h5") as results:
+        assert not results.failures
+
+
+def test_a_run_succeeds_while_another_program_has_the_results_open(done, scans):
+    shutil.copy(scans / "0.ply", scans / "4.ply")
+    with h5py.File(done):
+        run = command("detect scans -o results.h5 -j 1")
+    assert run.exit_code == 0 and "4.ply" in stored()
+    assert ("the new work stays in results.h5.journal" in run.stderr) == (sys.platform == "win32")
+    assert command("detect scans -o results.h5 -j 1").exit_code == 0 and sorted(os.listdir()) == ["results.h5", "scans"]
 
 
 def test_a_file_that_crashes_the_process_costs_that_scan_alone(cohort, scans, monkeypatch):
@@ -70,7 +97,7 @@ def test_a_file_that_crashes_the_process_costs_that_scan_alone(cohort, scans, mo
     Path("site/sitecustomize.py").write_text(CRASHING)
     monkeypatch.syspath_prepend(Path("site").absolute())
     first = subprocess.run(COMMAND, env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}, check=False)
-    assert first.returncode == -signal.SIGKILL and stored() == {"0.ply"}
+    assert abs(first.returncode) == KILL and stored() == {"0.ply"}
     summary = detect_many(scans, "results.h5", jobs=1)
     assert list(summary.failures) == ["1-crash.ply"] and "it crashed the process" in summary.failures["1-crash.ply"]
     assert_as_serial("results.h5", cohort, ["0.ply", "1.ply", "2.ply", "3.ply"])
