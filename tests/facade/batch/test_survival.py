@@ -8,6 +8,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+import pytest
 
 from fastlm import ResultsError, detect_many, open_results
 from fastlm.batch import job
