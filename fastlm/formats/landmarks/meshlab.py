@@ -12,8 +12,8 @@ from fastlm.formats.landmarks.text import Specimen
 from fastlm.formats.table import guard, unguard
 from fastlm.landmarks import Landmarks
 
-# R's Morpho splits a line at spaces and equals signs.
 ENTITIES = {character: f"&#{character};" for character in b'&<>" =\t\r\n'}
+NOT_WORD = re.compile(r"\W")
 NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -35,10 +35,17 @@ def parse_pp(text: str) -> list[Specimen]:
 
 
 def format_pp(landmarks: Landmarks) -> Iterator[str]:
+    """Each point takes two lines. MeshLab reads both as XML, and passes over the attributes that it does not know.
+
+    R's Morpho reads only the first, by the words that hold `name=` and `active=`. It strips small letters from them,
+    and drops the row unless the second leaves 1. So `rowname` is in capitals, and `inactive="1"` keeps a row of NA.
+    """
     yield "<!DOCTYPE PickedPoints>\n<PickedPoints>\n"
     for name, point in landmarks.items():
         active = not math.isnan(point[0])
-        x, y, z = map(shared.positional, point) if active else "000"
+        x, y, z = map(shared.positional, point) if active else ["NA"] * 3
         text = NOT_XML.sub("\N{REPLACEMENT CHARACTER}", guard(name)).translate(ENTITIES)
-        yield f' <point x="{x}" y="{y}" z="{z}" active="{active:d}" name="{text}"/>\n'
+        kept, dropped = ('active="1"', "") if active else ('inactive="1"', ' active="0"')
+        yield f' <point x="{x}" y="{y}" z="{z}" {kept} rowname="{NOT_WORD.sub("_", name.upper())}"\n'
+        yield f'        name="{text}"{dropped}/>\n'
     yield "</PickedPoints>\n"

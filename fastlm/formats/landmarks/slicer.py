@@ -24,6 +24,8 @@ SCHEMA = (
 MM_PER_UNIT = {"mm": 1.0, "um": 0.001}
 SPACES = {"LPS": "LPS", "1": "LPS", "RAS": "RAS", "0": "RAS"}
 FCSV_COLUMNS = "id,x,y,z,ow,ox,oy,oz,vis,sel,lock,label,desc,associatedNodeID"
+# The identity in Slicer's own RAS, as it is written in each space.
+UNTURNED = {"RAS": [1.0, 0, 0, 0, 1.0, 0, 0, 0, 1.0], "LPS": [-1.0, 0, 0, 0, -1.0, 0, 0, 0, 1.0]}
 LABEL_COLUMN, STATUS_COLUMN = 11, 14
 UNDEFINED, DEFINED = 0, 2  # vtkMRMLMarkupsNode's position states; 1 is a preview and 3 is missing
 
@@ -70,10 +72,10 @@ def parse_markups(document: Any) -> list[Specimen]:
 def format_markups(landmarks: Landmarks, space: str) -> Iterator[str]:
     points = []
     for number, (name, point) in enumerate(landmarks.items(), 1):
-        place = {"position": point.tolist(), "positionStatus": "defined"}
-        points.append(
-            {"id": str(number), "label": name} | ({"positionStatus": "undefined"} if math.isnan(point[0]) else place)
-        )
+        # R's Morpho needs a position of three values and an orientation at every point. It takes null for NA.
+        position, status = ([None] * 3, "undefined") if math.isnan(point[0]) else (point.tolist(), "defined")
+        place = {"position": position, "orientation": UNTURNED[space], "positionStatus": status}
+        points.append({"id": str(number), "label": name} | place)
     markup = {"type": "Fiducial", "coordinateSystem": space, "coordinateUnits": "mm", "locked": False}
     yield json.dumps({"@schema": SCHEMA, "markups": [markup | {"controlPoints": points}]}, indent=2) + "\n"
 
@@ -103,5 +105,6 @@ def parse_fcsv(text: str) -> list[Specimen]:
 def format_fcsv(landmarks: Landmarks, space: str) -> Iterator[str]:
     yield f"# Markups fiducial file version = 5.0\n# CoordinateSystem = {space}\n# columns = {FCSV_COLUMNS}\n"
     for number, (name, point) in enumerate(landmarks.items(), 1):
-        status = UNDEFINED if math.isnan(point[0]) else DEFINED
-        yield csv_line([number, *point.tolist(), 0, 0, 0, 1, 1, 1, 0, name, "", "", status, 0])
+        # R's Morpho drops an empty cell, and shifts every later coordinate into its place.
+        position, status = (["NA"] * 3, UNDEFINED) if math.isnan(point[0]) else (point.tolist(), DEFINED)
+        yield csv_line([number, *position, 0, 0, 0, 1, 1, 1, 0, name, "", "", status, 0])
