@@ -2,14 +2,16 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from fastlm.batch.listing import PathLike, walk
 from fastlm.errors import ArgumentError, LandmarkError
-from fastlm.formats import LANDMARK_SUFFIXES, SCAN_SUFFIXES, read_specimens
+from fastlm.formats import LANDMARK_SUFFIXES, SCAN_SUFFIXES, match_names, read_specimens
 from fastlm.formats.files import suffix_of
+from fastlm.formats.landmarks.missing import without_false_origin
+from fastlm.formats.landmarks.naming import with_names
 from fastlm.landmarks import Landmarks
 from fastlm.outputs import path_for
 
@@ -24,12 +26,16 @@ class Labels:
 
 
 def read_labels(
-    paths: PathLike | Iterable[PathLike], scans: Mapping[str, PathLike | None], known: Iterable[str]
+    paths: PathLike | Iterable[PathLike],
+    scans: Mapping[str, PathLike | None],
+    known: Iterable[str],
+    names: Sequence[str] | None = None,
 ) -> Labels:
     """The landmarks in files and folders, for `scans` (id to path), with their names spelled as in `known`.
 
     A file belongs to the scan that it is named after, with or without the scan's suffix and folders, or to the scans
     that it names inside. LandmarkError if a scan's file is unreadable, or if the match is not the only one.
+    `names` are for the points that a file only numbers.
     """
     index, labels, known = ScanIndex(scans), Labels(), tuple(known)
     for file, name in _files([paths] if isinstance(paths, str | os.PathLike) else paths):
@@ -51,11 +57,15 @@ def read_labels(
                 raise LandmarkError(f"{file}: it fits both {ids[0]} and {ids[1]}; name the scan by its whole id")
             if not ids:
                 labels.unmatched.setdefault(file, f"{file}: no scan is named {inner or _stem(name or file.name)}")
-            elif labels.found.setdefault(ids[0], landmarks) != landmarks:
+                continue
+            if names:
+                landmarks = with_names(landmarks, names, f"{file}: {inner}" if len(specimens) > 1 else file)
+                landmarks = Landmarks(match_names(landmarks.names, known), landmarks.points)
+            landmarks = without_false_origin(landmarks, scans[ids[0]])
+            if labels.found.setdefault(ids[0], landmarks) != landmarks:
                 other = labels.files[ids[0]]
                 raise LandmarkError(f"{file}: {other} holds other landmarks for {ids[0]}; keep one of the two")
-            else:
-                labels.files.setdefault(ids[0], file)
+            labels.files.setdefault(ids[0], file)
     return labels
 
 

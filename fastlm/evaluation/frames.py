@@ -1,11 +1,15 @@
-"""Noticing labels that are in another frame or unit than their scan."""
+"""Noticing labels that are in another frame or unit than their scan, or that lie far off it."""
+
+from collections.abc import Iterable
 
 import numpy as np
 from pykdtree.kdtree import KDTree
 
-from fastlm_kernels.arrays import Floats
+from fastlm_kernels.arrays import Bools, Floats
 
 OFF_SURFACE = 5.0  # mm from the nearest vertex, for half of the labels: more than the coarsest scan's spacing allows
+FAR_OFF = 20.0  # mm from the nearest vertex, for one label: more than a hole or an open mouth leaves
+OFF_SCAN = f"over {FAR_OFF:g} mm off the scan; write NA for a missing point"
 LEAST_SPREAD = 4.0  # mm: three or more labels that all lie closer together have shrunk to a point
 CHANGES = {
     **{f"multiplied by {factor:g}": np.full(3, factor) for factor in (10, 100, 1000, 25.4, 2.54)},
@@ -39,3 +43,13 @@ def misplacement(labels: Floats, vertices: Floats, mm_per_unit: float) -> str | 
     return (
         f"{fault}; they fit it if {fits[0][1]}" if fits[0][0] < OFF_SURFACE else f"{fault}; check their frame and unit"
     )
+
+
+def far_off(labels: Floats, surfaces: Iterable[Floats], mm_per_unit: float) -> Bools:
+    """Which labels (L, 3) lie far from all these sets of vertices, and so mark no place on the face."""
+    far = np.isfinite(labels[:, 0])
+    for vertices in surfaces:
+        if far.any():
+            tree = KDTree(np.asarray(vertices[np.isfinite(vertices).all(axis=1)], np.float64))
+            far[far] = tree.query(labels[far])[0] * mm_per_unit > FAR_OFF
+    return far

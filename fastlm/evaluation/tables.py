@@ -63,6 +63,7 @@ def report(evaluation: Evaluation) -> Iterator[str]:
     yield "Within " + ", ".join(f"{limit} mm: {(known <= limit).mean():.1%}" for limit in WITHIN)
     failed = f"; {len(evaluation.failed):,} more have labels but failed" if evaluation.failed else ""
     yield f"Scans compared: {len(evaluation.ids):,}{failed}"
+    yield "Scale: " + ", ".join(f"{source} on {count:,}" for source, count in Counter(evaluation.scale_sources).items())
     for title, groups in evaluation.groups.items():
         yield ""
         yield from error_table(title, split(evaluation, groups).items())
@@ -77,9 +78,9 @@ def report(evaluation: Evaluation) -> Iterator[str]:
 def write_errors(evaluation: Evaluation, path: PathLike) -> None:
     """A row for each label."""
     rows = (
-        [scan_id, name, float(error), *(groups.get(scan_id) for groups in evaluation.groups.values())]
-        for scan_id, errors in zip(evaluation.ids, evaluation.errors, strict=True)
+        [scan_id, name, float(error), *(groups.get(scan_id) for groups in evaluation.groups.values()), source]
+        for scan_id, errors, source in zip(evaluation.ids, evaluation.errors, evaluation.scale_sources, strict=True)
         for name, error in zip(evaluation.names, errors, strict=True)
         if np.isfinite(error)
     )
-    write_csv(path, ["scan", "landmark", "error_mm", *evaluation.groups], rows)
+    write_csv(path, ["scan", "landmark", "error_mm", *evaluation.groups, "scale_source"], rows)

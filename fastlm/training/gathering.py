@@ -12,9 +12,11 @@ import numpy as np
 from fastlm.batch.labels import ScanIndex, read_labels
 from fastlm.batch.listing import list_scans
 from fastlm.errors import ArgumentError, LandmarkError
-from fastlm.evaluation.errors import points_in_order
+from fastlm.evaluation.errors import few, points_in_order
 from fastlm.evaluation.groups import as_class, read_groups
 from fastlm.formats import match_names, read_landmarks
+from fastlm.formats.landmarks.missing import without_codes, without_false_origin
+from fastlm.formats.landmarks.naming import ADVICE, Names, names_file, numbers_of, read_names, with_names
 from fastlm.landmarks import Landmarks, unknown_name
 from fastlm.model.features import UNOCCLUDED
 from fastlm.sfam.classifying import SCANS_PER_NEIGHBOUR
@@ -22,7 +24,6 @@ from fastlm_kernels.arrays import Floats
 
 MOST_LANDMARKS = 1000  # ten times the largest protocol in use; more points than this are a template
 FEWEST_LABELS = 3  # of one name, or a quarter of the scans if that is fewer. A rarer name is taken for a slip.
-LISTED = 6  # names in one message
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,29 +45,30 @@ class Gathered:
     files: list[Path]  # all that are read
 
 
-def gather(scans: Any, landmarks: Any, occlusions: Any) -> Gathered:
+def gather(scans: Any, landmarks: Any, occlusions: Any, names: Names | None = None) -> Gathered:
     """The arguments are those of `train_model`."""
     named, in_order = _named(scans)
     paths = {scan_id: scan if _is_path(scan) else None for scan_id, scan in named.items()}
     problems: list[str] = []
-    files = [Path(path) for path in (*paths.values(), occlusions) if path is not None and _is_path(path)]
-    labels, sources = _labels(landmarks, paths, in_order, problems, files)
-    if _is_path(occlusions):  # it may lie among the labels
-        problems = [why for why in problems if not _is_about(why, occlusions)]
+    tables = [path for path in (occlusions, names_file(names)) if _is_path(path)]  # they may lie among the labels
+    files = [Path(path) for path in (*paths.values(), *tables) if path is not None]
+    labels, sources = _labels(landmarks, paths, in_order, read_names(names), problems, files)
+    problems = [why for why in problems if not any(_is_about(why, table) for table in tables)]
+    labels = {scan_id: without_false_origin(one, named[scan_id]) for scan_id, one in labels.items()}
     if not labels:
         raise LandmarkError(
             "no scan has labels; name each file after its scan" + (f". {problems[0]}" if problems else "")
         )
     classes = {} if occlusions is None else _classes(occlusions, named, in_order, problems)
-    names, points = _settled(labels, sources, problems)
+    protocol, points = _settled(_alike(labels, sources, problems), sources, problems)
     cases = []
     for scan_id, scan in named.items():
         if scan_id in points or scan_id in classes:
-            placed = points.get(scan_id, np.full((len(names), 3), np.nan))
+            placed = points.get(scan_id, np.full((len(protocol), 3), np.nan))
             cases.append(Case(scan_id, scan, sources.get(scan_id, scan_id), placed, classes.get(scan_id)))
         elif scan_id not in labels:
             problems.append(f"{paths[scan_id] or scan_id}: not used: it has no labels")
-    return Gathered(names, cases, problems, files)
+    return Gathered(protocol, cases, problems, files)
 
 
 def _is_path(value: Any) -> bool:
@@ -119,10 +121,15 @@ def _by_id(
 
 
 def _labels(
-    given: Any, paths: dict[str, Any], in_order: list[str] | None, problems: list[str], files: list[Path]
+    given: Any,
+    paths: dict[str, Any],
+    in_order: list[str] | None,
+    names: tuple[str, ...] | None,
+    problems: list[str],
+    files: list[Path],
 ) -> tuple[dict[str, Landmarks], dict[str, str]]:
     """Each scan's labels, spelled as they were written, and where they came from."""
-    if isinstance(given, Landmarks):
+    if isinstance(given, Landmarks) or (isinstance(given, np.ndarray) and given.ndim == 2):
         given = [given]
     elif not isinstance(given, Mapping):
         given = list(given) if isinstance(given, Iterable) and not _is_path(given) else [given]
@@ -131,7 +138,7 @@ def _labels(
         scan_id.startswith("scan ") and not path for scan_id, path in paths.items()
     )
     if isinstance(given, list) and all(map(_is_path, given)) and not nameless:
-        read = read_labels(given, paths, known=())
+        read = read_labels(given, paths, known=(), names=names)
         problems += read.unmatched.values()
         files += [*read.files.values(), *read.unmatched]
         shared = Counter(read.files.values())
@@ -142,12 +149,30 @@ def _labels(
     for scan_id, value in _by_id(given, "landmarks", paths, in_order, problems).items():
         sources[scan_id] = str(value) if _is_path(value) else scan_id
         if _is_path(value):
-            labels[scan_id] = read_landmarks(value, known=(), scan=paths[scan_id])
+            labels[scan_id] = with_names(read_landmarks(value, known=(), scan=paths[scan_id]), names, value)
         elif isinstance(value, Mapping):
-            labels[scan_id] = Landmarks(value, list(value.values()))
+            labels[scan_id] = with_names(without_codes(Landmarks(value, list(value.values()))), names, scan_id)
+        elif names and isinstance(value, list | np.ndarray):
+            numbered = Landmarks(map(str, range(len(value))), value)
+            labels[scan_id] = with_names(without_codes(numbered), names, scan_id)
         else:
-            raise ArgumentError(f"{scan_id}: its labels must be Landmarks or a file, not {type(value).__name__}")
+            wanted = "Landmarks, a file, or an array with names="
+            raise ArgumentError(f"{scan_id}: its labels must be {wanted}, not {type(value).__name__}")
     return labels, sources
+
+
+def _alike(labels: dict[str, Landmarks], sources: dict[str, str], problems: list[str]) -> dict[str, Landmarks]:
+    """The labels that have names or, if none has, all: a number cannot be matched with a name."""
+    known = {name for one in labels.values() if not numbers_of(one.names) for name in one}
+    numbered = {key: sources[key] for key, one in labels.items() if numbers_of(one.names) and known.isdisjoint(one)}
+    cause = f"its points have numbers and no names; {ADVICE}"
+    if len(numbered) == len(labels):
+        problems.append(f"the labels have no names, so no standard measure applies to the model's points; {ADVICE}")
+        return labels
+    if 2 * len(numbered) >= len(labels):
+        raise LandmarkError(f"only some labels have names; {next(iter(numbered.values()))}: {cause}")
+    problems += [f"{source}: not used: {cause}" for source in numbered.values()]
+    return {scan_id: one for scan_id, one in labels.items() if scan_id not in numbered}
 
 
 def _settled(
@@ -213,7 +238,3 @@ def _classes(given: Any, ids: Iterable[str], in_order: list[str] | None, problem
             f"{source}: it needs two or more classes, each of {SCANS_PER_NEIGHBOUR} or more scans, and has {tally}"
         )
     return classes
-
-
-def few(names: list[str]) -> str:
-    return ", ".join(names[:LISTED]) + (f" and {len(names) - LISTED} more" if len(names) > LISTED else "")

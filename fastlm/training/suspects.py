@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from fastlm.evaluation.errors import few
 from fastlm.model import Anchors, Model
 from fastlm.surface.pose import FLIP
 from fastlm.training.anchoring import SAME_LANDMARK, namesakes
-from fastlm.training.gathering import few
 from fastlm.training.observing import Observation
 from fastlm_kernels.arrays import Bools
 

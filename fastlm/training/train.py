@@ -10,12 +10,14 @@ import numpy as np
 from fastlm.batch.parallel import Workers, check_parallelism, jobs_for
 from fastlm.batch.threads import single_threaded
 from fastlm.errors import LandmarkError, ModelError
+from fastlm.evaluation.errors import few
 from fastlm.formats.files import PathLike
+from fastlm.formats.landmarks.naming import Names
 from fastlm.model import Model, load_model
 from fastlm.sfam.learning import train_sfam
 from fastlm.training.anchoring import learn_anchors
 from fastlm.training.classes import retrained, samples_of, validate_classes
-from fastlm.training.gathering import Gathered, few, gather
+from fastlm.training.gathering import Gathered, gather
 from fastlm.training.observing import Observation, observe
 from fastlm.training.suspects import doubts, find_suspects
 from fastlm.training.validating import cross_validate, examples_of, with_protocol
@@ -44,6 +46,7 @@ def train_model(
     landmarks: Any,
     *,
     base: Model | PathLike | None = None,
+    names: Names | None = None,
     occlusions: Any = None,
     units: str | float | None = None,
     jobs: int | None = None,
@@ -53,9 +56,10 @@ def train_model(
 
     `scans` are files and folders, Scans, or a mapping from id to either. `landmarks` are files and folders, which are
     matched to the scans by name, or a list with Landmarks for each scan, or a mapping from id. `occlusions` gives
-    scans their classes, as a CSV file, a list or a mapping. `base` is the shipped model by default.
+    scans their classes, as a CSV file, a list or a mapping. `base` is the shipped model by default. `names`
+    are for labels that have none, as in a TPS file or an array: a list in the points' order, or a file that holds it.
     """
-    gathered = gather(scans, landmarks, occlusions)
+    gathered = gather(scans, landmarks, occlusions, names)
     training = train(gathered, base=base, units=units, jobs=jobs, executor=executor, validate=False)
     for problem in training.problems:
         warnings.warn(problem, TrainingWarning, stacklevel=2)

@@ -27,7 +27,7 @@ def parse_lm3(text: str) -> list[Specimen]:
     if len(rows) != 2 * count:
         raise fault(number, f"{count} landmarks need {2 * count} more lines, and there are {len(rows)}")
     points = [shared.to_point(line.split(), number) for number, line in rows[1::2]]
-    landmarks = Landmarks([line for _, line in rows[::2]], points)
+    landmarks = shared.named([line for _, line in rows[::2]], points)
     if _has_picture_sides(landmarks):
         names = [SIDE.sub(lambda side: OTHER_SIDE.get(side[0], side[0]), name) for name in landmarks.names]
         landmarks = Landmarks(names, points)

@@ -12,6 +12,7 @@ import numpy as np
 from fastlm.errors import LandmarkError
 from fastlm.formats.files import PathLike, quote
 from fastlm.formats.landmarks import text as shared
+from fastlm.formats.landmarks.missing import blanked
 from fastlm.formats.landmarks.text import Specimen, fault
 from fastlm.formats.table import csv_line, unguard
 from fastlm.landmarks import Landmarks
@@ -62,10 +63,12 @@ def parse_markups(document: Any) -> list[Specimen]:
         if space not in ("LPS", "RAS") or unit not in MM_PER_UNIT:
             raise LandmarkError(f"coordinates must be LPS or RAS, in mm or um, not {quote(f'{space} {unit}')}")
         factors = np.array([1, 1, 1] if space == "LPS" else [-1, -1, 1]) * MM_PER_UNIT[unit]
+        rows = []
         for point in markup.get("controlPoints", []):
             placed = "position" in point and point.get("positionStatus", "defined") == "defined"
             names.append(point.get("label", ""))
-            points.append(np.array(point["position"], float).reshape(3) * factors if placed else shared.MISSING)
+            rows.append(np.array(point["position"], float).reshape(3) if placed else shared.MISSING)
+        points += [point * factors for point in blanked(np.array(rows))]
     return [("", shared.named(names, points))]
 
 

@@ -106,7 +106,7 @@ def _check_rows(columns: Columns, rows: list[Row]) -> None:
             raise fault(
                 line, f"{quote(' '.join(cells))} has {len(cells)} fields, and the table has {columns.width}{hint}"
             )
-        coordinates = _coordinates(columns, cells)
+        coordinates = [cell for cell in _coordinates(columns, cells) if cell != "."]  # SAS's missing value
         joined = "".join(coordinates)
         for mark in ".,":
             if mark in joined and mark not in marks:
@@ -150,7 +150,7 @@ def _long(columns: Columns, rows: list[Row]) -> list[Specimen]:
             points[name] = shared.MISSING
         else:
             points[name] = shared.to_point([cells[column] for column in columns.triples[""]], line)
-    return [(scan, Landmarks(points, list(points.values()))) for scan, points in scans.items()]
+    return [(scan, shared.named(points, list(points.values()))) for scan, points in scans.items()]
 
 
 def format_long(landmarks: Landmarks) -> Iterator[str]:

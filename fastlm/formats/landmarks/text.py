@@ -11,6 +11,7 @@ import numpy as np
 
 from fastlm.errors import LandmarkError
 from fastlm.formats.files import quote
+from fastlm.formats.landmarks.missing import blanked
 from fastlm.landmarks import Landmarks
 from fastlm_kernels.arrays import Floats
 
@@ -20,7 +21,22 @@ Point = tuple[float, float, float]
 Row = tuple[int, list[str]]  # a line's number and its cells
 
 MISSING: Point = (math.nan, math.nan, math.nan)
-MISSING_MARKS = {"", "na", "nan", "n/a", "#n/a", "null", "none", "missing", "?"}
+MISSING_MARKS = {
+    "",
+    "na",
+    "nan",
+    "n/a",
+    "#n/a",
+    "null",
+    "none",
+    "missing",
+    "?",
+    ".",
+    "-",
+    "--",
+    "\N{EN DASH}",
+    "\N{EM DASH}",
+}
 # Introduces the landmarks' names in a comment, where a format has no place for them.
 NAMES_MARK = "fastlm:"
 
@@ -74,9 +90,9 @@ def to_count(text: str, line: int) -> int:
 
 
 def named(names: Iterable[str] | None, points: Sequence[Point] | Floats) -> Landmarks:
-    """Landmarks in which a point with no name is called by its number, from 1."""
+    """Landmarks in which a point with no name is called by its number, from 1, and a code such as 9999 is missing."""
     names = [""] * len(points) if names is None else names
-    return Landmarks([name or str(number) for number, name in enumerate(names, 1)], points)
+    return Landmarks([name or str(number) for number, name in enumerate(names, 1)], blanked(points))
 
 
 def point_lines(points: Floats, separator: str = " ", missing: str = "NA", number: str = "%r") -> str:

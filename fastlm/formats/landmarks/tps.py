@@ -9,6 +9,7 @@ import numpy as np
 
 from fastlm.formats.files import quote
 from fastlm.formats.landmarks import text as shared
+from fastlm.formats.landmarks.missing import blanked
 from fastlm.formats.landmarks.text import Specimen, fault
 
 # Separators, quotes, the start of a formula, and the words that geomorph looks for anywhere in a line.
@@ -36,7 +37,7 @@ def _specimen(record: list[tuple[int, str]]) -> Specimen:
     count = shared.to_count(first.partition("=")[2], start)
     # Rows after the next keyword belong to curves and outlines.
     end = next((index for index in range(1, len(record)) if "=" in record[index][1]), len(record))
-    points = np.array([shared.to_point(line.split(), number) for number, line in record[1:end]])
+    points = blanked([shared.to_point(line.split(), number) for number, line in record[1:end]])
     if len(points) != count:
         raise fault(start, f"LM3={count} is followed by {len(points)} points")
     fields, names = {}, None

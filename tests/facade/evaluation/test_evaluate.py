@@ -6,6 +6,7 @@ from click.testing import CliRunner
 from PIL import Image
 
 import fastlm
+from fastlm.batch.labels import read_labels
 from fastlm.cli import main
 from fastlm.evaluation import evaluate
 from fastlm.evaluation.groups import read_groups
@@ -59,6 +60,8 @@ def test_prints_each_landmark_in_mm_and_writes_the_table_and_plot(study):
     with open("errors.csv") as file:
         rows = list(csv.DictReader(file))
     assert [float(row["error_mm"]) for row in rows if row["landmark"] == "prn"] == pytest.approx([1, 2, 6], abs=1e-3)
+    assert {list(row.items())[-1] for row in rows} == {("scale_source", "guessed")}
+    assert "Scale: guessed on 3" in done.stdout
     # At 4 of the axis's 10 mm, the black curve stands at 10 of 11 labels.
     column = np.asarray(Image.open("plot.png"))[30:550, 80 + 264].max(axis=1)
     assert 1 - column.argmin() / 520 == pytest.approx(10 / 11, abs=0.01)
@@ -82,6 +85,71 @@ def test_labels_in_another_unit_are_named_and_left_out(study):
     assert done.exit_code == 1
     assert "b.csv: not used" in done.stderr and "divided by 10" in done.stderr
     assert ["prn", "2", "3.50", "3.54"] in lines
+
+
+def with_first(point):
+    return lambda points: np.vstack([point, points[1:]])
+
+
+@pytest.mark.parametrize("code", [9999, -999, -1, 0])
+def test_a_missing_point_code_is_not_scored(study, code):
+    change_labels("labels/b.csv", with_first([code] * 3))
+    done, lines = run()
+    assert done.exit_code == 0 and ["prn", "2", "3.50", "3.54"] in lines
+
+
+def test_a_label_at_the_origin_is_real_where_the_scan_has_skin(tmp_path):
+    result = result_of(face(0))
+    fastlm.write_landmarks({"prn": [0, 0, 0], "n": [1, 2, 3]}, tmp_path / "a.csv")
+    for depth, missing in ((0, False), (25, True)):
+        vertices = result.dense - result.landmarks["prn"] + [0, 0, depth]
+        fastlm.write_scan(fastlm.Scan(vertices, result.triangles), tmp_path / "a.ply")
+        labels = read_labels(tmp_path / "a.csv", {"a.ply": tmp_path / "a.ply"}, ()).found["a.ply"]
+        assert np.isnan(labels["prn"][0]) == missing
+
+
+@pytest.mark.parametrize("moved", [False, True])
+def test_a_label_far_off_the_scan_is_named_and_left_out(study, moved):
+    change_labels("labels/b.csv", with_first([777, 777, 777]))
+    if moved:
+        (study / "b.ply").unlink()
+    done, lines = run()
+    assert done.exit_code == 1 and "b.csv: left out for b.ply: prn: over 20 mm off the scan" in done.stderr
+    assert ["prn", "2", "3.50", "3.54"] in lines and ["all", "10", "0.70", "1.89"] in lines
+
+
+def test_a_large_miss_on_the_skin_is_counted(study):
+    change_labels("labels/b.csv", lambda points: points[[1, 1, 2, 3]])
+    with fastlm.open_results("results.h5") as results:
+        evaluation = evaluate(results, "labels")
+    assert evaluation.errors[1, evaluation.names.index("prn")] > 40 and not evaluation.problems
+
+
+@pytest.fixture(params=["tps", "bare-csv"])
+def unnamed(study, request):
+    for path in list((study / "labels").iterdir()):
+        points = fastlm.read_landmarks(path).points
+        path.unlink()
+        if request.param == "tps":
+            with open("labels/all.tps", "a") as file:
+                np.savetxt(file, points, header="LM3=4", footer=f"ID={path.stem}", comments="")
+        else:
+            np.savetxt(path, points, delimiter=",")
+    (study / "labels/names.txt").write_text("Pronasale\nex_l\nch_r\nsn\n")
+
+
+def test_unnamed_labels_take_names(unnamed):
+    with fastlm.open_results("results.h5") as results:
+        for names in (["prn", "ex_l", "ch_r", "sn"], "labels/names.txt"):
+            evaluation = evaluate(results, "labels", names=names)
+            assert evaluation.errors[:, evaluation.names.index("prn")] == pytest.approx([1, 2, 6], abs=1e-3)
+        assert not evaluation.problems  # the file of names lies among the labels
+        with pytest.raises(fastlm.LandmarkError, match=r"4 points have numbers and no names; .*--names"):
+            evaluate(results, "labels")
+        with pytest.raises(fastlm.LandmarkError, match="4 points, but 3 names"):
+            evaluate(results, "labels", names="prn,ex_l,ch_r")
+        with pytest.raises(fastlm.LandmarkError, match=r"none of its names \(w, x, y, z\)"):
+            evaluate(results, "labels", names="w,x,y,z")
 
 
 def test_a_bad_fit_is_counted(study):

@@ -1,5 +1,7 @@
 import csv
+import json
 import re
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -9,6 +11,8 @@ from hypothesis import strategies as st
 from fastlm import ArgumentError, LandmarkError, Landmarks, read_landmarks, write_landmarks
 from fastlm.formats import match_names, read_specimens, write_csv
 from fastlm.formats.landmarks import FORMATS
+from fastlm.formats.landmarks.missing import blanked
+from fastlm.formats.landmarks.naming import numbers_of, read_names, with_names
 from tests.reference.landmark_files import FOREIGN, NAMES, POINTS, UNNAMED
 from tests.reference.scan_files import write
 
@@ -26,7 +30,8 @@ def test_files_of_other_programs(name, tmp_path):
 @given(
     st.dictionaries(
         st.text("ab1 _-=+@,;|\"'%#<>&[]é面", min_size=1, max_size=6).filter(lambda name: name == name.strip()),
-        st.tuples(*[st.floats(-1e7, 1e7)] * 3) | st.just((np.nan,) * 3),
+        st.tuples(*[st.floats(-1e7, 1e7)] * 3).filter(lambda point: not np.isnan(blanked([point] * 2)).any())
+        | st.just((np.nan,) * 3),
         min_size=1,
         max_size=4,
     )
@@ -47,6 +52,82 @@ def test_names_stay_text(format, tmp_path):
             cells = [cell for row in csv.reader(file, delimiter=separator) for cell in row]
         assert not [cell for cell in cells if re.match(r'[ "]*[=+\-@]', cell)]
     assert read_landmarks(path) == landmarks
+
+
+@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize(
+    "code",
+    [
+        *([value] * 3 for value in (9999, -9999, 999, -999, -999.99, 99999, -99, -1, -9, 0, 3.4e38)),
+        [9999, 2, 3],
+        [-999, -999, 999],
+    ],
+)
+def test_a_code_is_a_missing_point(tmp_path, format, code):
+    path, real = tmp_path / f"a{FORMATS[format]}", [[-1, -1, 1.5], [12.5, -3, 999], [1, 1, 1]]
+    write_landmarks(Landmarks("abcde", [code, *real, code]), path, format=format)
+    np.testing.assert_equal(read_landmarks(path).points, [[np.nan] * 3, *real, [np.nan] * 3])
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.tps", "LM3=2\n-1.00000 -1.00000 -1.00000\n2 4 6\nSCALE=0.5\n"),
+        ("a.fcsv", "# CoordinateSystem = RAS\nn,-1,-1,-1\nsn,-1,-2,3\n"),
+        ("a.csv", "label,r,a,s\nn,-1,-1,-1\nsn,-1,-2,3\n"),
+        ("a.csv", "landmark;x;y;z\nn;-999,99;-999,99;-999,99\nsn;1;2;3\n"),
+        ("a.csv", "landmark,x,y,z\nn,.,.,.\nsn,1,2,3\n"),
+        ("a.csv", "landmark;x;y;z\nn;.;.;.\nsn;1,0;2;3\n"),
+        ("a.csv", "landmark,x,y,z\nn,-,-,-\nsn,1,2,3\n"),
+        ("a.lm3", "2 landmarks\nNasion\n9.999e+03 9.999e+03 9.999e+03\nNose tip\n1 2 3\n"),
+        ("a.bnd", "7 -999 -999 -999\n8 1 2 3\n"),
+        (
+            "a.mrk.json",
+            '{"markups": [{"type": "Fiducial", "coordinateUnits": "um", "controlPoints": '
+            '[{"position": [9999, 9999, 9999]}, {"position": [1000, 2000, 3000]}]}]}',
+        ),
+    ],
+)
+def test_a_code_is_known_before_any_scale_or_change_of_axes(tmp_path, name, text):
+    write(tmp_path / name, text)
+    np.testing.assert_equal(read_landmarks(tmp_path / name).points, [[np.nan] * 3, [1, 2, 3]])
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["n\nalare left\n", "\ufeffName\r\nn\r\n\r\nalare left", "n; alare left", "landmark,x,y,z\nn,1,2,3\nalare left,,,"],
+)
+def test_names_come_from_a_list_or_a_landmark_file(tmp_path, text):
+    write(tmp_path / "names.csv", text)
+    assert read_names(str(tmp_path / "names.csv")) == read_names("n, alare left") == ("n", "alare left")
+
+
+@pytest.mark.parametrize("given", ["n,n", "n,,sn", "absent.txt", 3, [], [1, 2], {"n", "sn"}])
+def test_names_that_cannot_be_right_are_refused(given):
+    with pytest.raises(ArgumentError):
+        read_names(given)
+
+
+def test_numbered_points_are_named_by_their_numbers():
+    for numbers in (["2", "1"], ["1", "0"], ["F-2", "F-1"], ["LM02", "LM01"]):
+        assert with_names(Landmarks(numbers, POINTS[:2]), ["a", "b"], "file").names == ("b", "a")
+    assert not numbers_of(["ibug_1", "ibug_2"]) and not numbers_of(["a1", "b2"]) and not numbers_of(["1", "n"])
+    with pytest.raises(LandmarkError, match="order is not known"):
+        with_names(Landmarks(["F-1", "F-3"], POINTS[:2]), ["a", "b"], "file")
+
+
+def test_unseen_points_keep_their_rows_for_r(tmp_path):
+    """What Morpho's readers ask of a file. `test_other_readers.py` runs them, where they are installed."""
+    for suffix in (".fcsv", ".mrk.json", ".pp"):
+        write_landmarks(SAMPLE, tmp_path / f"a{suffix}")
+    assert (tmp_path / "a.fcsv").read_text().splitlines()[-1].split(",")[1:4] == ["NA"] * 3
+    points = json.loads((tmp_path / "a.mrk.json").read_text())["markups"][0]["controlPoints"]
+    assert [(len(point["position"]), len(point["orientation"])) for point in points] == [(3, 9)] * 3
+    assert points[2]["position"] == [None] * 3 and points[2]["positionStatus"] == "undefined"
+    lines = [line for line in (tmp_path / "a.pp").read_text().splitlines() if "<point " in line]
+    assert [re.findall(r'(?:active|name)="(.*?)"', line) for line in lines] == [["1", name.upper()] for name in NAMES]
+    picked = [(point.get("name"), point.get("active")) for point in ElementTree.parse(tmp_path / "a.pp").getroot()]
+    assert picked == list(zip(NAMES, "110", strict=True))
 
 
 def test_write_csv_guards_text_and_leaves_numbers(tmp_path):

@@ -77,3 +77,20 @@ def test_r_reads_the_tables(tmp_path):
     output = subprocess.run(["Rscript", "-e", program], cwd=tmp_path, capture_output=True, text=True, check=True)
     points = made_up(0).landmarks.points
     assert output.stdout == f'a, "b"|{points[1, 2]:.7g}|NA|{points[0, 1]:.7g}|NA'
+
+
+@pytest.mark.skipif(not shutil.which("Rscript"), reason="needs R")
+@pytest.mark.parametrize(("suffix", "reader"), [(".fcsv", "fcsv"), (".mrk.json", "slicerjson"), (".pp", "mpp")])
+def test_morpho_reads_every_row(tmp_path, suffix, reader):
+    landmarks = Landmarks(NAMES[::-1], POINTS[::-1])
+    write_landmarks(landmarks, tmp_path / f"a{suffix}")
+    program = f"""if (!requireNamespace("Morpho", quietly = TRUE)) quit(status = 77)
+        points <- Morpho::read.{reader}("a{suffix}"); cat(tolower(rownames(points)), t(points))"""
+    (tmp_path / "read.R").write_text(program)
+    done = subprocess.run(["Rscript", "read.R"], cwd=tmp_path, capture_output=True, text=True)
+    if done.returncode == 77:
+        pytest.skip("needs R's Morpho")
+    assert done.stdout.split() == [
+        *landmarks.names,
+        *(f"{value:g}".replace("nan", "NA") for value in landmarks.points.flat),
+    ]

@@ -7,6 +7,7 @@ from click.testing import CliRunner
 
 import fastlm
 from fastlm.cli import main
+from fastlm.measuring import measure
 from fastlm.model.anchoring import anchor
 from fastlm.model.storage import flatten
 from fastlm.simulation import simulate
@@ -129,6 +130,34 @@ def test_the_command_reports_each_bad_file_and_learns_from_the_rest(tmp_path, mo
     assert [table[name][0] for name in ("Nasion", "prn", "ex_l", "mole")] == ["6", "7", "6", "5"]
     assert 0.6 < float(table["all"][1]) < 1.6 and 0.6 < float(table["all"][4]) < 2.2
     assert errors("model.h5").mean() < 1.3
+
+
+@pytest.mark.parametrize("code", [9999, -999, -1, 0])
+def test_a_missing_point_code_is_no_label(code):
+    marks = [labels(0), labels(1, lambda points: np.vstack([[code] * 3, points[1:]]))]
+    gathered = gather([made(0).scan, made(1).scan], marks, None)
+    assert np.isnan(gathered.cases[1].points[:, 0]).tolist() == [True] + [False] * 8 and not gathered.problems
+
+
+def test_unnamed_labels_take_names_and_spelled_out_names_are_measured(tmp_path):
+    scans, names = {f"p{seed}": made(seed).scan for seed in range(3)}, ["Nasion", "Pronasale", *NAMES[2:]]
+    with open(tmp_path / "all.tps", "w") as file:
+        for seed in range(3):
+            np.savetxt(file, labels(seed).points, header="LM3=9", footer=f"ID=p{seed}", comments="")
+    assert "--names" in gather(scans, tmp_path / "all.tps", None).problems[0]
+    arrays = gather(scans, [labels(seed).points for seed in range(3)], None, names)
+    assert arrays.names == tuple(names) and np.array_equal(arrays.cases[2].points, labels(2).points)
+    result = fastlm.detect(made(100).scan, model=fastlm.train_model(scans, tmp_path / "all.tps", names=names, jobs=1))
+    length = np.linalg.norm(result.landmarks["Nasion"] - result.landmarks["Pronasale"]) * result.mm_per_unit
+    assert measure(result, units=result.mm_per_unit)["nasal_bridge_length"] == pytest.approx(length)
+
+
+def test_says_that_numbers_cannot_be_matched_with_names():
+    scans, numbered = [made(seed).scan for seed in range(3)], fastlm.Landmarks("123456789", labels(2).points)
+    gathered = gather(scans, [labels(0), labels(1), numbered], None)
+    assert len(gathered.cases) == 2 and "scan 3: not used: its points have numbers" in gathered.problems[0]
+    with pytest.raises(fastlm.LandmarkError, match=r"only some labels have names.*--names"):
+        gather(scans, [labels(0), numbered, numbered], None)
 
 
 def test_points_out_sides_that_are_swapped_on_every_scan():
