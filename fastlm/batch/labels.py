@@ -19,10 +19,20 @@ Parts = tuple[str, ...]
 
 
 @dataclass(frozen=True)
+class Stray:
+    """Landmarks under a name that no scan has."""
+
+    file: Path
+    landmarks: Landmarks
+    message: str
+
+
+@dataclass(frozen=True)
 class Labels:
     found: dict[str, Landmarks] = field(default_factory=dict)  # by scan id
     files: dict[str, Path] = field(default_factory=dict)  # by scan id: where its landmarks were read
     unmatched: dict[Path, str] = field(default_factory=dict)  # a message for each file that was not used in full
+    strays: list[Stray] = field(default_factory=list)
 
 
 def read_labels(
@@ -56,7 +66,9 @@ def read_labels(
             if len(ids) > 1:
                 raise LandmarkError(f"{file}: it fits both {ids[0]} and {ids[1]}; name the scan by its whole id")
             if not ids:
-                labels.unmatched.setdefault(file, f"{file}: no scan is named {inner or _stem(name or file.name)}")
+                message = f"{file}: no scan is named {inner or _stem(name or file.name)}"
+                labels.unmatched.setdefault(file, message)
+                labels.strays.append(Stray(file, landmarks, message))
                 continue
             if names:
                 landmarks = with_names(landmarks, names, f"{file}: {inner}" if len(specimens) > 1 else file)
