@@ -7,6 +7,8 @@ from pathlib import Path
 from fastlm.errors import ArgumentError
 from fastlm.formats import SCAN_SUFFIXES
 from fastlm.formats.files import suffix_of
+from fastlm.irreplaceable import SURFACE_SUFFIXES
+from fastlm.seals import read_seal
 
 PathLike = str | os.PathLike[str]
 
@@ -33,17 +35,40 @@ def absolute_paths(paths: PathLike | Iterable[PathLike]) -> list[Path]:
 def default_root(given: Iterable[Path]) -> Path:
     """The folder given, or the deepest one that holds all that was given."""
     try:
-        return Path(os.path.commonpath([path if path.is_dir() else path.parent for path in given]))
+        return Path(os.path.commonpath([path if os.path.isdir(path) else path.parent for path in given]))
     except ValueError:
         raise ArgumentError("the scans lie on different drives; give them in separate runs") from None
 
 
 def find_scans(given: list[Path]) -> list[Path]:
-    """Each file once. A file that was named counts whatever its suffix, so that it is reported if it is no scan."""
-    found = dict.fromkeys(scan for path in given for scan in (walk(path, SCAN_SUFFIXES) if path.is_dir() else [path]))
+    """Each file once. A file that was named counts whatever it is, so that it is reported if it is no scan."""
+    found = dict.fromkeys(scan for path in given for scan in (_scans_in(path) if os.path.isdir(path) else [path]))
     if not found:
+        if derived := next((file for path in given for file in walk(path, SCAN_SUFFIXES)), None):
+            raise ArgumentError(
+                f"{given[0]}: no scans were found, only meshes that fastlm wrote, such as {derived.name}; "
+                "to take those for scans, name the files"
+            )
         raise ArgumentError(f"{given[0]}: no scans were found; fastlm reads {' '.join(sorted(SCAN_SUFFIXES))}")
     return list(found)
+
+
+def _scans_in(folder: Path) -> list[Path]:
+    """The scans in and below a folder. Those in a format that is not read are among them, so that they are reported."""
+    files = [file for file in sorted(walk(folder, SURFACE_SUFFIXES)) if not _is_derived(file)]
+    scans = [file for file in files if suffix_of(file, SCAN_SUFFIXES)]
+    # A scanner's own file often lies beside the mesh that was made from it, and is then no further person.
+    captures = set(map(_capture, scans))
+    return scans + list({_capture(file): file for file in files if _capture(file) not in captures}.values())
+
+
+def _capture(file: Path) -> tuple[Path, str]:
+    suffix = suffix_of(file, SURFACE_SUFFIXES) or ""
+    return file.parent, "" if suffix == ".dcm" else file.name.casefold().removesuffix(suffix)  # a series is one scan
+
+
+def _is_derived(file: Path) -> bool:
+    return file.suffix.lower() in (".ply", ".obj") and os.path.isfile(file) and read_seal(file) is not None
 
 
 def give_ids(files: Iterable[Path], root: Path) -> dict[str, Path]:
@@ -72,7 +97,7 @@ def walk(folder: Path, suffixes: Collection[str], above: tuple[str, ...] = ()) -
     for entry in entries:
         if entry.name.startswith("."):  # among them macOS's "._face.obj", which is no scan
             continue
-        if entry.is_dir():
+        if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():  # the latter raises at a loop of links
             yield from walk(folder / entry.name, suffixes, (*above, real))
         elif suffix_of(entry.name, suffixes):
             yield folder / entry.name

@@ -1,6 +1,7 @@
 """A folder of pictures, one for each scan, that is kept up to date with a results file."""
 
 import hashlib
+import io
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
@@ -9,17 +10,17 @@ from typing import Any
 
 from PIL.PngImagePlugin import PngImageFile, PngInfo
 
-from fastlm.atomic import replacing
 from fastlm.batch.job import CRASHED
 from fastlm.batch.listing import PathLike
 from fastlm.batch.parallel import Crash, Workers, jobs_for
 from fastlm.errors import FastlmError, ScanError
 from fastlm.formats import read_scan
-from fastlm.outputs import path_for
+from fastlm.formats.id_paths import paths_for
+from fastlm.inputs import outputs_from
 from fastlm.result import Result
 from fastlm.store import Results, open_results
 
-MARK = "fastlm"  # the key of the PNG text that tells our pictures from a user's, and new from old
+MARK = "fastlm"  # the key of the PNG text that tells a picture that is up to date
 
 
 def draw_pictures(
@@ -36,42 +37,50 @@ def draw_pictures(
     faults = []
     with open_results(results) as stored:
         failures = stored.failures
-        waiting = []
+        outputs = outputs_from(stored, "detect --pictures", folder=folder, overwrite=None)
+        targets, waiting = paths_for(folder, (*stored, *failures), ".png"), []
         for scan_id in ids:
             if CRASHED in failures.get(scan_id, "") or not stored.source(scan_id).sha256:
                 continue
-            target, mark = path_for(Path(folder).absolute(), scan_id, ".png"), _mark(stored, scan_id)
-            found = _read_mark(target)
-            if found is None and target.exists():  # it may be the scan's texture
-                faults.append(f"{target}: it is not a picture that fastlm drew, so it is left as it is")
-            elif found != mark:
-                waiting.append((scan_id, target, mark))
-        items = ((stored.source(scan_id).path, stored.get(scan_id), *rest) for scan_id, *rest in waiting)
+            target, mark = targets[scan_id], _mark(stored, scan_id)
+            try:
+                if _read_mark(target) == mark:
+                    outputs.keep(target)
+                else:
+                    outputs.check(target)
+                    waiting.append((scan_id, mark))
+            except FastlmError as error:
+                faults.append(str(error))
+        items = ((stored.source(scan_id).path, stored.get(scan_id), mark) for scan_id, mark in waiting)
         with Workers(jobs_for(len(waiting), jobs, executor), executor, on_compile) as workers:
-            for done, (index, fault) in enumerate(workers.unordered(_draw, items), 1):
-                if fault:
-                    faults.append(f"{waiting[index][1]}: drawing it crashed" if isinstance(fault, Crash) else fault)
+            for done, (index, drawn) in enumerate(workers.unordered(_draw, items), 1):
+                target = targets[waiting[index][0]]
+                try:
+                    if drawn is None:
+                        outputs.delete(target)
+                    elif isinstance(drawn, bytes):
+                        outputs.write(target, drawn)
+                    else:
+                        faults.append(f"{target}: drawing it crashed" if isinstance(drawn, Crash) else drawn)
+                except FastlmError as error:
+                    faults.append(str(error))
                 if progress:
                     progress(done, len(waiting))
     return faults
 
 
-def _draw(_: None, item: tuple[str, Result | None, Path, str]) -> str:
+def _draw(_: None, item: tuple[str, Result | None, str]) -> bytes | str | None:
+    """The PNG, or a fault, or None if the run has already said why there is nothing to draw."""
     from fastlm.picture import picture
 
-    path, result, target, mark = item
-    text = PngInfo()
+    path, result, mark = item
+    text, file = PngInfo(), io.BytesIO()
     text.add_text(MARK, mark)
     try:
-        image = picture(read_scan(path), result)
-        with replacing(target) as temporary:
-            image.save(temporary, "PNG", pnginfo=text, compress_level=1)
+        picture(read_scan(path), result).save(file, "PNG", pnginfo=text, compress_level=1)
     except FastlmError as error:
-        if result is None and isinstance(error, ScanError):  # the run has already said why there is nothing to draw
-            target.unlink(missing_ok=True)
-            return ""
-        return str(error)
-    return ""
+        return None if result is None and isinstance(error, ScanError) else str(error)
+    return file.getvalue()
 
 
 def _mark(results: Results, scan_id: str) -> str:

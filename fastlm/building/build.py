@@ -32,6 +32,7 @@ def build_model(
     seeds: int = 4500,
     samples: int = 2500,
     rounds: int = 3,
+    overwrite: bool = False,
     jobs: int | None = None,
     executor: Any = None,
     progress: Callable[[int, int], None] | None = None,
@@ -45,6 +46,7 @@ def build_model(
     `samples` more are spread evenly. `rounds` refine towards the group's mean; 0 is the paper's method alone.
 
     A scan that cannot be used is left out, and its reason goes to `on_failure`, or else into one warning.
+    Only `overwrite` lets `output` replace a file that no build wrote.
     `jobs`, `executor` and `progress` are as in `detect_many`.
     """
     check_parallelism(jobs, executor)
@@ -57,7 +59,7 @@ def build_model(
         checked_count(rounds, "rounds", 0, MOST_ROUNDS),
     )
     named = with_ids(scans)
-    check_outputs(named, output, results)
+    outputs = check_outputs(named, output, results, overwrite)
     require(len(named), len(named))
     done, total = itertools.count(1), plan.steps(len(named))
     report = progress or (lambda *_: None)
@@ -73,9 +75,10 @@ def build_model(
     if group.left_out:
         report(total, total)
     if output is not None:
-        model.save(output)
+        with outputs.writing(output) as temporary:
+            model.save(temporary)
     if results is not None:
-        write_correspondences(results, model, output, group, faces)
+        write_correspondences(results, model, output, group, faces, outputs)
     if group.left_out and on_failure is None:
         heading = f"{len(group.left_out)} of {len(named)} scans were left out of the model:"
         warnings.warn("\n".join([heading, *group.left_out.values()]), stacklevel=2)

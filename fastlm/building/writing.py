@@ -3,44 +3,56 @@
 import os
 from collections.abc import Mapping
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import fastlm
+from fastlm.atomic import replacing
 from fastlm.batch.listing import PathLike
 from fastlm.building.corresponding import Correspondence
 from fastlm.building.group import Group
-from fastlm.errors import ArgumentError, OutputError, ResultsError
+from fastlm.errors import ArgumentError, ResultsError
 from fastlm.fitting.fit import Fit
 from fastlm.model import Model
-from fastlm.outputs import protect_files
+from fastlm.model.model import SHIPPED
+from fastlm.outputs import Outputs
 from fastlm.pipeline import result_of
 from fastlm.scan import Scan
 from fastlm.store import Header, ResultsWriter, Source, StoredTemplate, open_results
+from fastlm.store.writer import write_empty
 
 METHOD = "build"  # marks a results file that the next build may replace, and that `detect` does not add to
 
 
-def check_outputs(scans: Mapping[str, Any], output: PathLike | None, results: PathLike | None) -> None:
+def check_outputs(
+    scans: Mapping[str, Any], output: PathLike | None, results: PathLike | None, overwrite: bool
+) -> Outputs:
     """Refuse now what would lose a file, or would fail only after the work is done."""
-    paths = [Path(os.path.realpath(path)) for path in (output, results) if path is not None]
-    if len(set(paths)) < len(paths):
+    if output is not None and results is not None and os.path.realpath(output) == os.path.realpath(results):
         raise ArgumentError(f"{output}: the model and the results need a file each")
-    for path in paths:
-        folder = next(parent for parent in path.parents if parent.exists())
-        if path.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
-            raise OutputError(f"{path}: cannot be written: it is a folder, or its own folder takes no new file")
-        protect_files(path, *(scan for scan in scans.values() if isinstance(scan, str | os.PathLike)))
-    if output is not None and _stored(output):
-        raise ArgumentError(f"{output}: it is a results file, and would be overwritten; choose another output")
-    if results is not None and os.path.exists(results) and _stored(results) != (METHOD, False):
-        raise ArgumentError(f"{results}: it holds work that no build can make again; choose another results file")
+    files = [scan for scan in scans.values() if isinstance(scan, str | os.PathLike)]
+    outputs = Outputs("build", sources=files, inputs=[SHIPPED], overwrite=overwrite)
+    if output is not None:
+        outputs.check(output)
+    if results is not None:
+        _check_results(results, outputs)
+    return outputs
+
+
+def _check_results(path: PathLike, outputs: Outputs) -> None:
+    outputs.check(path, ours=True)  # a results file says itself whether a person has worked on it
+    if os.path.exists(path) and _stored(path) != (METHOD, False):
+        raise ArgumentError(f"{path}: it holds work that no build can make again; choose another results file")
 
 
 def write_correspondences(
-    path: PathLike, model: Model, model_path: PathLike | None, group: Group, faces: Mapping[str, Correspondence]
+    path: PathLike,
+    model: Model,
+    model_path: PathLike | None,
+    group: Group,
+    faces: Mapping[str, Correspondence],
+    outputs: Outputs,
 ) -> None:
     """A results file like `detect_many`'s, with the scans that were left out as its failures."""
     mesh, (title, anchors) = model.template, next(iter(model.landmark_sets.items()))
@@ -54,8 +66,10 @@ def write_correspondences(
         file = os.path.abspath(scan) if isinstance(scan, str | os.PathLike) else ""
         return Source(file, survey.sha256 if survey else "", fastlm_version=fastlm.__version__)
 
-    if _stored(path) == (METHOD, False):
-        Path(path).resolve().unlink()
+    _check_results(path, outputs)
+    # The earlier build's file gives way to an empty one with the same mode and group.
+    with replacing(os.path.realpath(path), outputs.readers(path), over_results=True) as temporary:
+        write_empty(temporary, header)
     with ResultsWriter(path, header) as writer:
         for scan_id, face in faces.items():
             seen, covered = face.observed, np.zeros_like(face.observed)

@@ -5,6 +5,10 @@ from typing import Any
 
 import click
 
+overwrite_option = click.option(
+    "--overwrite", is_flag=True, help="Replace a file that was edited or is not this command's; never results or scans."
+)
+
 
 def parallel_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """Add --jobs and --scheduler, which go to the library as `jobs` and `executor`."""

@@ -2,6 +2,7 @@
 
 import click
 
+from fastlm.cli.options import overwrite_option
 from fastlm.cli.progress import one_line
 
 
@@ -9,19 +10,24 @@ from fastlm.cli.progress import one_line
 @click.argument("paths", metavar="[MODEL] TEMPLATE", nargs=-1, required=True)
 @click.option("-o", "--output", metavar="FILE", required=True, help="The model file to write.")
 @click.option("--landmarks", metavar="FILE", help="Landmarks placed on the template, which the fit passes through.")
-def retemplate(paths: tuple[str, ...], output: str, landmarks: str | None) -> None:
+@overwrite_option
+def retemplate(paths: tuple[str, ...], output: str, landmarks: str | None, overwrite: bool) -> None:
     """Give the dense points as the vertices of your own template."""
     from fastlm.formats import read_landmarks
+    from fastlm.irreplaceable import HDF5_SIGNATURE
     from fastlm.model import load_model
-    from fastlm.outputs import protect_files
+    from fastlm.model.model import SHIPPED
+    from fastlm.outputs import Outputs
 
     if len(paths) > 2:
         raise click.UsageError("give one model, or none, and one template")
-    protect_files(output, *paths, landmarks)
+    outputs = Outputs("model retemplate", sources=[*paths, landmarks], inputs=[SHIPPED], overwrite=overwrite)
+    outputs.check(output, opening=HDF5_SIGNATURE)
     loaded, template = load_model(paths[0] if len(paths) == 2 else None), paths[-1]
     pins = None if landmarks is None else read_landmarks(landmarks, known=loaded.anchors().names, scan=template)
     changed = loaded.with_template(template, pins)
-    changed.save(output)
+    with outputs.writing(output) as temporary:
+        changed.save(temporary)
     assert changed.output is not None
     sides = "symmetric" if changed.output.mirror is not None else "not symmetric"
     click.echo(one_line(f"{output}: {len(changed.output.weights):,} dense points, {sides}; id {changed.output.id}"))

@@ -1,7 +1,6 @@
 """A cohort as a folder of tables and meshes."""
 
 import math
-import os
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -9,13 +8,15 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from fastlm.atomic import replacing
 from fastlm.cohort.colours import colours, map_picture
 from fastlm.cohort.studying import Cohort
 from fastlm.errors import ArgumentError
-from fastlm.formats import write_csv, write_landmarks, write_scan
+from fastlm.formats import write_csv, write_landmarks
 from fastlm.formats.files import PathLike
-from fastlm.outputs import Inputs, path_for
+from fastlm.formats.id_paths import paths_for
+from fastlm.formats.scans.writing import derived_mesh
+from fastlm.inputs import outputs_from
+from fastlm.outputs import Outputs
 from fastlm.picture import as_png
 from fastlm.scan import Scan
 from fastlm.store import Results
@@ -30,19 +31,14 @@ FILES = (ARRAYS, FACES, COMPONENTS, MEAN_LANDMARKS, MEAN_FACE, MEAN_MAP, MEAN_PI
 COLOUR_LIMIT = 4.0  # mm: one scale for every face, on which ordinary asymmetry is pale
 
 
-def check_folder(results: Results, folder: PathLike) -> list[Path]:
-    """Refuse a folder in which an input, or a file that is not ours, would be lost. Returns an earlier run's maps."""
-    folder, inputs = Path(folder), Inputs(results)
-    earlier = _earlier_ids(folder / ARRAYS)
-    old_maps = [path_for(folder / MAPS, scan_id, ".ply") for scan_id in earlier or ()]
-    ours = set() if earlier is None else {*old_maps, *(folder / name for name in FILES)}
-    for path in (*ours, *(folder / name for name in FILES), *(path_for(folder / MAPS, one, ".ply") for one in results)):
-        inputs.protect(path)
-        if path not in ours and os.path.lexists(path):
-            raise ArgumentError(
-                f"{path}: it would be overwritten, and is not from `fastlm cohort`; choose another folder"
-            )
-    return old_maps
+def check_folder(results: Results, folder: PathLike, overwrite: bool = False) -> Outputs:
+    """Refuse a folder in which an input, or a file that is not an unedited one of ours, would be lost."""
+    folder = Path(folder)
+    outputs = outputs_from(results, "cohort", folder=folder, overwrite=overwrite)
+    maps = {*_earlier_maps(folder), *paths_for(folder / MAPS, results, ".ply").values()}
+    for path in (*(folder / name for name in FILES), *sorted(maps)):
+        outputs.check(path)
+    return outputs
 
 
 def write_cohort(
@@ -52,39 +48,40 @@ def write_cohort(
     *,
     maps: bool = True,
     limit: float = COLOUR_LIMIT,
+    overwrite: bool = False,
     progress: Callable[[int, int], None] | None = None,
 ) -> None:
     """Write the cohort of these results. `maps` adds a mesh for each face, in colours that are full at `limit` mm."""
     if not 0 < limit < math.inf:
         raise ArgumentError(f"the colour limit must be a positive number of mm, not {limit}")
-    folder = Path(folder)
-    # An earlier run's maps go first, so that none outlives its person; then the list that marks the rest as ours.
-    for path in check_folder(results, folder):
-        with suppress(OSError):
-            path.unlink()
-    _write_arrays(cohort, folder / ARRAYS)
-    _write_tables(cohort, folder)
-    write_scan(cohort.mean_face, folder / MEAN_FACE)
-    write_landmarks(cohort.mean_landmarks, folder / MEAN_LANDMARKS)
+    folder, outputs = Path(folder), check_folder(results, folder, overwrite)
+    rows = np.flatnonzero(np.isfinite(cohort.asymmetry) & maps)
+    targets = paths_for(folder / MAPS, cohort.ids, ".ply")
+    # The maps of faces that are gone go before the list that names them, so that none outlives its person.
+    for path in _earlier_maps(folder) - {targets[cohort.ids[row]] for row in rows}:
+        outputs.delete(path)
+    with outputs.writing(folder / ARRAYS) as temporary:
+        _write_arrays(cohort, temporary)
+    _write_tables(cohort, folder, outputs)
+    outputs.write(folder / MEAN_FACE, derived_mesh(cohort.mean_face, "ply"))
+    with outputs.writing(folder / MEAN_LANDMARKS) as temporary:
+        write_landmarks(cohort.mean_landmarks, temporary, format="csv")
     known = np.isfinite(cohort.gaps)
     with np.errstate(invalid="ignore"):
         mean_gaps = cohort.gaps.sum(axis=0, where=known) / known.sum(axis=0)
     triangles = cohort.mean_face.triangles
     painted = Scan(cohort.mean_face.vertices, triangles, colours(mean_gaps, limit))
-    write_scan(painted, folder / MEAN_MAP)
-    with replacing(folder / MEAN_PICTURE) as temporary:
-        temporary.write_bytes(as_png(map_picture(painted, limit)))
-    rows = np.flatnonzero(np.isfinite(cohort.asymmetry) & maps)
+    outputs.write(folder / MEAN_MAP, derived_mesh(painted, "ply"))
+    outputs.write(folder / MEAN_PICTURE, as_png(map_picture(painted, limit)))
     for done, row in enumerate(rows, 1):
         face = move(cohort.poses[row], results[cohort.ids[row]].dense)
-        write_scan(
-            Scan(face, triangles, colours(cohort.gaps[row], limit)), path_for(folder / MAPS, cohort.ids[row], ".ply")
-        )
+        painted = Scan(face, triangles, colours(cohort.gaps[row], limit))
+        outputs.write(targets[cohort.ids[row]], derived_mesh(painted, "ply"))
         if progress:
             progress(done, len(rows))
 
 
-def _write_tables(cohort: Cohort, folder: Path) -> None:
+def _write_tables(cohort: Cohort, folder: Path, outputs: Outputs) -> None:
     found = cohort.components
     names = [f"pc{number}" for number in range(1, len(found.variances) + 1)]
     columns = {
@@ -96,10 +93,13 @@ def _write_tables(cohort: Cohort, folder: Path) -> None:
         "asymmetry_mm": cohort.asymmetry.round(4),
         "asymmetry_3d_mm": cohort.asymmetry_3d.round(4),
         **dict(zip(names, found.scores.T.round(4), strict=True)),
+        "scale_source": cohort.scale_sources,
     }
-    write_csv(folder / FACES, list(columns), zip(*columns.values(), strict=True))
+    with outputs.writing(folder / FACES) as temporary:
+        write_csv(temporary, list(columns), zip(*columns.values(), strict=True))
     rows = zip(names, np.sqrt(found.variances), found.shares, np.cumsum(found.shares), strict=True)
-    write_csv(folder / COMPONENTS, ["component", "sd_mm", "share", "cumulative_share"], rows)
+    with outputs.writing(folder / COMPONENTS) as temporary:
+        write_csv(temporary, ["component", "sd_mm", "share", "cumulative_share"], rows)
 
 
 def _write_arrays(cohort: Cohort, path: Path) -> None:
@@ -112,7 +112,8 @@ def _write_arrays(cohort: Cohort, path: Path) -> None:
         "scores": cohort.components.scores,
         "asymmetry": cohort.gaps,
     }
-    with replacing(path) as temporary, h5py.File(temporary, "w") as file:
+    # Through a Python file, so that a full disk is a plain OSError.
+    with path.open("wb+") as stream, h5py.File(stream, "w") as file:
         file.attrs.update(format=schema.FORMAT, format_version=schema.VERSION)
         file.attrs.update(aligned="dense" if cohort.dense else "landmarks", scaling=int(cohort.scaling))
         for name, field in schema.ARRAYS.items():
@@ -120,8 +121,9 @@ def _write_arrays(cohort: Cohort, path: Path) -> None:
             file.create_dataset(name, data=arrays[name], dtype=dtype).attrs["meaning"] = field.meaning
 
 
-def _earlier_ids(path: Path) -> list[str] | None:
-    with suppress(OSError, KeyError, SchemaError), h5py.File(path, "r") as file:
+def _earlier_maps(folder: Path) -> set[Path]:
+    with suppress(OSError, KeyError, SchemaError), h5py.File(folder / ARRAYS, "r", locking=False) as file:
         check_format(file.attrs, schema.FORMAT, schema.VERSION)
-        return [scan_id.decode("utf-8", "surrogateescape") for scan_id in file["id"][()]]
-    return None
+        ids = [scan_id.decode("utf-8", "surrogateescape") for scan_id in file["id"][()]]
+        return set(paths_for(folder / MAPS, ids, ".ply").values())
+    return set()

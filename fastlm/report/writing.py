@@ -7,15 +7,17 @@ from pathlib import Path
 from typing import Any
 
 import fastlm
+from fastlm.atomic import note_beside
 from fastlm.batch.job import CRASHED
 from fastlm.batch.parallel import Crash, Workers, jobs_for
 from fastlm.errors import ArgumentError
 from fastlm.formats.files import PathLike, suffix_of
-from fastlm.formats.table import text_file
-from fastlm.outputs import Inputs
+from fastlm.formats.table import encoded
+from fastlm.inputs import outputs_from
 from fastlm.report.drawing import Subject, draw
 from fastlm.report.gallery import Gallery
 from fastlm.report.page import Entry, failure_entry, page, result_entry
+from fastlm.seals import BLANK_SEAL
 from fastlm.store import Results
 
 SCANS_PER_JOB = 50  # a worker process takes as long to start as this many take to draw
@@ -36,6 +38,7 @@ def write_report(
     *,
     color: bool = False,
     root: PathLike | None = None,
+    overwrite: bool = False,
     jobs: int | None = None,
     executor: Any = None,
     progress: Callable[[int, int], None] | None = None,
@@ -44,10 +47,12 @@ def write_report(
     """Write a page about an open results file. The scans are read again, from below `root` if they have moved."""
     if suffix_of(path, (".html", ".htm")) is None:
         raise ArgumentError(f"{path}: a report's name must end in .html")
-    Inputs(results).protect(path)
     failures, version = results.failures, fastlm.__version__
     ids = (*failures, *results)
-    gallery = Gallery(Path(path), len(ids))
+    moved = [] if root is None else [Path(root, scan_id) for scan_id in ids]
+    outputs = outputs_from(results, "report", sources=moved, overwrite=overwrite)
+    outputs.check(path)
+    gallery = Gallery(Path(path), len(ids), outputs.readers(path), note_beside(results.path))
     entries: list[Entry] = []
     waiting: list[tuple[Entry, str]] = []
     stand_ins: dict[str, str] = {}
@@ -83,8 +88,8 @@ def write_report(
         "names": results.landmark_names,
         "duplicates": results.duplicates,
     }
-    with text_file(path) as file:
-        file.write(page(entries, facts))
+    doctype, _, rest = page(entries, facts).partition("\n")
+    outputs.write(path, encoded(f"{doctype}\n<!-- {BLANK_SEAL} -->\n{rest}"))
     gallery.sweep()
     return Report(
         Counter(entry["status"] for entry in entries), None if gallery.embedded else gallery.folder, stand_ins

@@ -31,8 +31,8 @@ def journal_path(results_path: Path) -> Path:
 class Journal:
     """An open journal. `end` is where its whole entries stop."""
 
-    def __init__(self, path: Path, *, writable: bool = False, permissions: int = 0o666) -> None:
-        opener = (lambda name, flags: os.open(name, flags, permissions)) if writable else shared_opener
+    def __init__(self, path: Path, *, writable: bool = False) -> None:
+        opener = None if writable else shared_opener
         self._file = open(path, "ab+" if writable else "rb", buffering=0, opener=opener)  # noqa: SIM115
         self._seeking = threading.Lock()
         self._closing = threading.Event()

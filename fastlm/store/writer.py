@@ -1,16 +1,15 @@
 """Adding to a results file, and taking from it."""
 
-import glob
 import os
-import stat
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from fastlm.atomic import replacing
+from fastlm.access import EVERYONE, create_file, create_folder, readers_of, restrict
+from fastlm.atomic import leftovers, remove_noted, replacing, short_name
 from fastlm.errors import ArgumentError, OutputError, ResultsError
 from fastlm.landmarks import Landmarks
 from fastlm.result import Result
@@ -35,15 +34,20 @@ class ResultsWriter(Results):
     """The one writer of a results file, which reads as `Results` does. Close it to merge its journal into the file.
 
     With a header it makes the file, or checks that the file was made the same way. Without one, the file must exist.
+    The file is closed to whoever may not read a scan that is added to it. `sources` are the files that a new one will
+    be filled from, so that it is private from the start.
     """
 
-    def __init__(self, path: str | os.PathLike[str], header: Header | None = None) -> None:
+    def __init__(
+        self, path: str | os.PathLike[str], header: Header | None = None, sources: Iterable[Path | None] = ()
+    ) -> None:
         self.path = Path(path)
-        self._target = self.path.resolve()  # so that a link stays a link, and both names share one lock
+        self._target = Path(os.path.realpath(path))  # so that a link stays a link, and both names share one lock
         self._changed = self._appending = self._erasing = False
         with ExitStack() as stack, self._writing():
+            readers = EVERYONE if self._target.exists() else readers_of(sources, self._target.parent)
             if header is not None:
-                self._target.parent.mkdir(parents=True, exist_ok=True)
+                create_folder(self._target.parent, readers)
             elif not self._target.parent.is_dir():
                 raise ResultsError(f"{path}: no such file")
             self._confirm_lock = stack.enter_context(sole_writer(self._target))
@@ -51,8 +55,8 @@ class ResultsWriter(Results):
             if not self._target.exists():
                 if header is None:
                     raise ResultsError(f"{path}: no such file")
-                with replacing(self._target) as temporary:
-                    write_file(temporary, header, {"scans": [], "failures": []}, self._text, self._arrays, {})
+                with replacing(self._target, readers) as temporary:
+                    write_empty(temporary, header)
             super().__init__(path)
             stack.push(self._open)
             if not os.access(self._target, os.W_OK):
@@ -60,7 +64,7 @@ class ResultsWriter(Results):
             if header is not None:
                 check_alike(self.header, header, self.path)
             self._file.verify()
-            for leftover in self._target.parent.glob(f".{glob.escape(self._target.name)}.{'[0-9a-f]' * 8}.tmp"):
+            for leftover in leftovers(self._target.parent).get(short_name(self._target), ()):
                 leftover.unlink()
             self._held: ExitStack | None = stack.pop_all()
 
@@ -82,10 +86,12 @@ class ResultsWriter(Results):
         record = np.empty((), self._dtype)
         for name, values in arrays.items():
             record[name] = values
+        self._admit(scan_id, source)
         self._append({"kind": "scans", "id": scan_id, **result_texts(result), **source_texts(source)}, record.tobytes())
 
     def fail(self, scan_id: str, message: str, source: Source = NO_SOURCE) -> None:
         """Store a failure, in place of what the id had."""
+        self._admit(scan_id, source)
         self._append({"kind": "failures", "id": scan_id, "message": message, **source_texts(source)})
 
     def set_source(self, scan_id: str, source: Source) -> None:
@@ -102,12 +108,21 @@ class ResultsWriter(Results):
         fields = vars(correction) | {"landmarks": landmarks_to_text(correction.landmarks)}
         self._append({"kind": "correction", "id": scan_id, **fields})
 
+    def restrict_to(self, source: str | os.PathLike[str]) -> None:
+        """Close the file and its journal to whoever may not read `source`, before data from there is added."""
+        if (readers := readers_of([source], self._target.parent)) != EVERYONE:
+            with self._writing():
+                for path in filter(Path.exists, (self._target, journal_path(self._target))):
+                    restrict(path, readers)
+
     def set_root(self, root: str) -> None:
         self._changed |= root != self.header.root
         self.header = replace(self.header, root=root)
 
     def remove(self, scan_id: str) -> None:
         """Leave a scan's result, failure and corrections out of the file that `close` writes."""
+        if not self._erasing:
+            remove_noted(self._target)
         self._forget(scan_id)
         self._corrections.pop(scan_id, None)
         self._changed = self._erasing = True
@@ -138,9 +153,7 @@ class ResultsWriter(Results):
     def _merge(self) -> None:
         ids = {table: sorted(places) for table, places in self._tables.items()}
         self._confirm_lock()
-        with replacing(self._target) as temporary:
-            temporary.touch(self._permissions())
-            temporary.chmod(self._permissions())
+        with replacing(self._target, over_results=True) as temporary:
             write_file(temporary, self.header, ids, self._text, self._arrays, self._corrections)
             self._open.close()  # Windows replaces a file in one step only if nobody has it open
             self._confirm_lock()
@@ -152,7 +165,12 @@ class ResultsWriter(Results):
         with self._writing():
             self._confirm_lock()
             if not (self._appending and self._journal):
-                journal = Journal(journal_path(self._target), writable=True, permissions=self._permissions())
+                path = journal_path(self._target)
+                if path.exists():  # the results may have been made private since a kill left it
+                    restrict(path, readers_of([self._target], path.parent))
+                else:
+                    create_file(path, like=self._target)
+                journal = Journal(path, writable=True)
                 self._open.callback(journal.close)
                 journal.end = self._journal.end if self._journal else 0
                 self._journal, self._appending = journal, True
@@ -167,9 +185,10 @@ class ResultsWriter(Results):
                     self._apply(written, offset)
                 raise
 
-    def _permissions(self) -> int:
-        """Whoever may not read the file may not read its journal or its next copy."""
-        return stat.S_IMODE(self._target.stat().st_mode)
+    def _admit(self, scan_id: str, source: Source) -> None:
+        """A mode that a user has widened since a scan was stored is theirs to choose, so only new content counts."""
+        if source.path and not (self.has(scan_id) and self.source(scan_id).sha256 == source.sha256):
+            self.restrict_to(source.path)
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
@@ -178,6 +197,10 @@ class ResultsWriter(Results):
         except (OSError, OutputError) as error:
             cause = getattr(error.__cause__ if isinstance(error, OutputError) else error, "strerror", None) or error
             raise ResultsError(f"{self.path}: cannot be written: {cause}. What it held is safe") from error
+
+
+def write_empty(path: Path, header: Header) -> None:
+    write_file(path, header, {"scans": [], "failures": []}, lambda *_: "", lambda _: {}, {})
 
 
 def write_results(

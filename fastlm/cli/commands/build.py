@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from fastlm.cli.options import parallel_options
+from fastlm.cli.options import overwrite_option, parallel_options
 from fastlm.cli.progress import Progress, one_line
 from fastlm.cli.running import long_run
 
@@ -21,6 +21,7 @@ FEW_PEOPLE = 50  # below this, the modes hold nearly all of each face
 @click.option("--seeds", metavar="N", type=int, help="Points that crowd on curved ground.  [default: 4500]")
 @click.option("--samples", metavar="N", type=int, help="Further points, spread evenly.  [default: 2500]")
 @click.option("--rounds", metavar="N", type=int, help="Rounds of refinement towards the mean.  [default: 3]")
+@overwrite_option
 @parallel_options
 def command(scans: tuple[str, ...], output: str, results: str | None, scheduler: str | None, **options: Any) -> None:
     """Build a model of your own population from scans with no labels."""

@@ -4,6 +4,7 @@ from collections import Counter
 
 import click
 
+from fastlm.cli.options import overwrite_option
 from fastlm.cli.progress import Progress, one_line
 from fastlm.cli.running import long_run
 
@@ -27,6 +28,7 @@ LISTED = 10  # outliers that are named
     type=click.FloatRange(0, min_open=True),
     help="The asymmetry at which colours are full.  [default: 4]",
 )
+@overwrite_option
 def command(
     results: str,
     output: str,
@@ -37,6 +39,7 @@ def command(
     units: str | None,
     maps: bool,
     limit: float | None,
+    overwrite: bool,
 ) -> None:
     """Align the faces, and compare them.
 
@@ -50,7 +53,7 @@ def command(
         from fastlm.store import open_results
 
         with open_results(results) as stored:
-            check_folder(stored, output)
+            check_folder(stored, output, overwrite)
             ids = [scan_id for scan_id in stored if not only_ok or stored.status(scan_id) == "ok"]
             with Progress("Comparing") as progress:
                 cohort = study(
@@ -63,7 +66,8 @@ def command(
                     progress=progress,
                 )
             with Progress("Writing") as progress:
-                write_cohort(cohort, stored, output, maps=maps, limit=limit or COLOUR_LIMIT, progress=progress)
+                limit = limit or COLOUR_LIMIT
+                write_cohort(cohort, stored, output, maps=maps, limit=limit, overwrite=overwrite, progress=progress)
     outliers = [scan_id for scan_id, far in zip(cohort.ids, cohort.outliers, strict=True) if far]
     lines = [
         f"{output}: {len(cohort.ids):,} faces, {len(cohort.components.variances)} components; the table is {FACES}"

@@ -23,27 +23,28 @@ MARK = ".fastlm-demo"  # in a folder that the demo made, and so may write to aga
 def command(output: Path) -> None:
     """Simulate a few scans, landmark them, and show where the outputs are."""
     import fastlm
-    from fastlm.atomic import replacing
     from fastlm.batch.parallel import Workers
     from fastlm.batch.pictures import draw_pictures
+    from fastlm.outputs import Outputs
     from fastlm.simulation.writing import write_simulated
 
     if output.exists() and any(output.iterdir()) and not (output / MARK).exists():
         raise ArgumentError(f"{output}: it holds other files; give the demo a new folder")
-    with replacing(output / MARK) as mark:
-        mark.touch()
+    Outputs("demo").write(output / MARK, b"")
+    table = output / "landmarks.csv"
+    Outputs("export", overwrite=None).check(table)
     results = output / "results.h5"
     with Progress("Demo") as progress:
         with Workers(1, None, progress.compiling) as workers:
-            list(workers.map(write_simulated, SEEDS, (output, 1.5, None)))
+            list(write_simulated(output, SEEDS, (1.5, None), workers))
         summary = fastlm.detect_many(output / "scans", results, jobs=1, on_compile=progress.compiling)
-    fastlm.export_results(results, output / "landmarks.csv")
+    fastlm.export_results(results, table)
     faults = draw_pictures(results, (*summary.ok, *summary.review), output / "pictures", jobs=1)
     lines = [
         f"Simulated {len(SEEDS)} scans: {len(summary.ok)} ok, {len(summary.review)} to review",
         f"  scans      {output / 'scans'}",
         f"  results    {results}",
-        f"  landmarks  {output / 'landmarks.csv'}",
+        f"  landmarks  {table}",
         f"  pictures   {output / 'pictures'}",
         *summary.failures.values(),
         *faults,

@@ -2,6 +2,7 @@
 
 import click
 
+from fastlm.cli.options import overwrite_option
 from fastlm.cli.progress import one_line
 
 
@@ -11,17 +12,20 @@ from fastlm.cli.progress import one_line
 @click.option("--groups", metavar="CSV", help="A table of each scan's expression, occlusion class or other group.")
 @click.option("--plot", metavar="FILE.png", help="Draw the cumulative error there, by landmark or by group.")
 @click.option("-o", "--output", metavar="FILE.csv", help="Write each label's error there.")
-def command(results: str, labels: tuple[str, ...], groups: str | None, plot: str | None, output: str | None) -> None:
+@overwrite_option
+def command(
+    results: str, labels: tuple[str, ...], groups: str | None, plot: str | None, output: str | None, overwrite: bool
+) -> None:
     """Compare results with manual landmarks.
 
     Prints each landmark's mean error and its standard deviation, in mm. With --groups it does so for each group too,
     and prints the confusion matrix if the groups are occlusion classes.
     """
-    from fastlm.atomic import replacing
     from fastlm.evaluation import evaluate
     from fastlm.evaluation.plot import cumulative_plot
     from fastlm.evaluation.tables import report, split, write_errors
-    from fastlm.outputs import Inputs
+    from fastlm.inputs import outputs_from
+    from fastlm.picture import as_png
     from fastlm.store import open_results
 
     if plot and not plot.lower().endswith(".png"):
@@ -30,17 +34,18 @@ def command(results: str, labels: tuple[str, ...], groups: str | None, plot: str
         raise click.UsageError("--output writes a CSV table, so its file must end in .csv")
     with open_results(results) as stored:
         evaluation = evaluate(stored, labels, groups)
-        inputs = Inputs(stored, groups, *evaluation.files)
-        for path in filter(None, (plot, output)):
-            inputs.protect(path)
-    if output:
-        write_errors(evaluation, output)
+        outputs = outputs_from(stored, "evaluate", sources=[groups, *evaluation.files], overwrite=overwrite)
     if plot:
         curves = dict(zip(evaluation.names, evaluation.errors.T, strict=True))
         if evaluation.groups:
             curves = split(evaluation, next(iter(evaluation.groups.values())))
-        with replacing(plot) as temporary:
-            cumulative_plot(curves, evaluation.errors).save(temporary, "PNG")
+        image = as_png(cumulative_plot(curves, evaluation.errors))
+        outputs.check(plot, content=lambda: image)
+    if output:
+        with outputs.writing(output) as temporary:
+            write_errors(evaluation, temporary)
+    if plot:
+        outputs.write(plot, image)
     for line in report(evaluation):
         click.echo(one_line(line))
     failed = [f"{scan_id}: it has labels, but no result" for scan_id in evaluation.failed]

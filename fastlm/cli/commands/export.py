@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from fastlm.cli.options import overwrite_option
 from fastlm.cli.progress import Progress, one_line
 from fastlm.cli.running import long_run
 
@@ -16,7 +17,8 @@ from fastlm.cli.running import long_run
 @click.option("--inferred", is_flag=True, help="Write unseen points too, where the format cannot mark them.")
 @click.option("--aligned", is_flag=True, help="Write Procrustes coordinates, in mm, and not each scan's own.")
 @click.option("--scaling/--no-scaling", default=True, help="With --aligned: bring faces to one size.  [default: yes]")
-@click.option("--overwrite", is_flag=True, help="Replace a scan's file even if it differs, as an edited one does.")
+@click.option("--units", metavar="UNIT", help="mm, cm, m, in, or mm per unit, for scans detected without --units.")
+@overwrite_option
 def command(results: str, output: str, **options: Any) -> None:
     """Write landmarks or dense points for other tools.
 

@@ -4,7 +4,7 @@ from collections import Counter
 
 import click
 
-from fastlm.cli.options import parallel_options
+from fastlm.cli.options import overwrite_option, parallel_options
 from fastlm.cli.progress import Progress, one_line
 from fastlm.cli.running import long_run
 from fastlm.errors import ArgumentError
@@ -19,6 +19,7 @@ LISTED = 3  # the commonest reasons for an empty value
 @click.option("--standard/--no-standard", default=True, help="Take Farkas's measures too.  [default: yes]")
 @click.option("--units", metavar="UNIT", help="mm, cm, m, in, or mm per unit, for scans detected without --units.")
 @click.option("--wide", is_flag=True, help="One row for each scan, and not for each scan and measure.")
+@overwrite_option
 @parallel_options
 def command(
     results: str,
@@ -27,6 +28,7 @@ def command(
     standard: bool,
     units: str | None,
     wide: bool,
+    overwrite: bool,
     jobs: int | None,
     scheduler: str | None,
 ) -> None:
@@ -36,12 +38,13 @@ def command(
     reason.
     """
     with long_run("Nothing was written."):
+        from fastlm.inputs import outputs_from
         from fastlm.measuring import measure
-        from fastlm.outputs import Inputs
         from fastlm.store import open_results
 
         with open_results(results) as stored, Progress("Measuring") as progress:
-            Inputs(stored, measures).protect(output)
+            outputs = outputs_from(stored, "measure", inputs=[measures], overwrite=overwrite)
+            outputs.check(output, opening=b"scan,status," if wide else b"scan,measure,value,uncertainty,")
             if not output.lower().endswith(".csv"):
                 raise ArgumentError(f"{output}: the table is written as CSV, so its name must end in .csv")
             table = measure(
@@ -55,7 +58,8 @@ def command(
                 on_compile=progress.compiling,
             )
             failed = len(stored.failures)
-        table.write(output, wide=wide)
+        with outputs.writing(output) as temporary:
+            table.write(temporary, wide=wide)
     reasons = Counter(table.reasons[table.reasons != ""].tolist())
     lines = [f"{output}: {len(table.measures)} measures on {len(table.ids):,} scans; {reasons.total():,} values empty"]
     lines += [f"  {count:,} because {reason}" for reason, count in reasons.most_common(LISTED)]

@@ -1,7 +1,11 @@
 """`fastlm model`."""
 
+from functools import partial
+from pathlib import Path
+
 import click
 
+from fastlm.cli.options import overwrite_option
 from fastlm.cli.progress import one_line
 from fastlm.cli.retemplate import retemplate
 from fastlm.errors import LandmarkError
@@ -39,42 +43,54 @@ def info(path: str | None) -> None:
 @click.argument("path", metavar="[MODEL]", required=False)
 @click.option("-o", "--output", metavar="FILE", required=True, help="A .ply or .obj file.")
 @click.option("--landmarks", metavar="FILE", help="Also write the default landmarks on it, to move or add to.")
-def mean_face(path: str | None, output: str, landmarks: str | None) -> None:
+@overwrite_option
+def mean_face(path: str | None, output: str, landmarks: str | None, overwrite: bool) -> None:
     """Write the mean face, to pick landmarks on."""
-    from fastlm.formats import write_landmarks, write_scan
+    from fastlm.formats.landmarks import FORMATS, choose_format, format_landmarks
+    from fastlm.formats.scans.writing import derived_mesh, mesh_format
+    from fastlm.formats.table import encoded
     from fastlm.landmarks import Landmarks
     from fastlm.model import load_model
-    from fastlm.outputs import protect_files
+    from fastlm.outputs import Outputs
 
     model = load_model(path)
-    protect_files(output, path)
+    files = {output: derived_mesh(model.mean_face, mesh_format(output))}
     if landmarks is not None:
-        protect_files(landmarks, path)
-        anchors = model.anchors()
-        write_landmarks(Landmarks(anchors.names, anchors.on(model.template.vertices)), landmarks)
-    write_scan(model.mean_face, output)
+        anchors, format = model.anchors(), choose_format(landmarks, None, FORMATS)
+        points = Landmarks(anchors.names, anchors.on(model.template.vertices))
+        files[landmarks] = encoded("".join(format_landmarks(points, format, Path(landmarks).stem, None)))
+    outputs = Outputs("model mean-face", sources=[path], overwrite=overwrite)
+    for file, content in files.items():
+        outputs.check(file, content=partial(bytes, content))
+    for file, content in files.items():
+        outputs.write(file, content)
 
 
 @command.command()
 @click.argument("paths", metavar="[MODEL] LANDMARKS", nargs=-1, required=True)
 @click.option("-o", "--output", metavar="FILE", required=True, help="The new model file.")
 @click.option("--name", metavar="NAME", default="custom", show_default=True, help="What to call the landmark set.")
-def annotate(paths: tuple[str, ...], output: str, name: str) -> None:
+@overwrite_option
+def annotate(paths: tuple[str, ...], output: str, name: str, overwrite: bool) -> None:
     """Make points that were picked on the mean face a model's default landmarks."""
     from fastlm.formats import read_landmarks
+    from fastlm.irreplaceable import HDF5_SIGNATURE
     from fastlm.model import load_model
-    from fastlm.outputs import protect_files
+    from fastlm.model.model import SHIPPED
+    from fastlm.outputs import Outputs
 
     if len(paths) > 2:
         raise click.UsageError("give one model, or none, and one landmark file")
     model = load_model(paths[0] if len(paths) == 2 else None)
-    protect_files(output, *paths)
+    outputs = Outputs("model annotate", sources=paths, inputs=[SHIPPED], overwrite=overwrite)
+    outputs.check(output, opening=HDF5_SIGNATURE)
     picked = read_landmarks(paths[-1], known=())  # the names are the user's own, so they stay as written
     try:
         model = model.with_landmarks(picked, name)
     except LandmarkError as error:
         raise LandmarkError(f"{paths[-1]}: {error}") from None
-    model.save(output)
+    with outputs.writing(output) as temporary:
+        model.save(temporary)
     click.echo(one_line(f"{output}: {len(picked)} landmarks in the default set, {name}"))
 
 

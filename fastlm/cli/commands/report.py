@@ -2,7 +2,7 @@
 
 import click
 
-from fastlm.cli.options import parallel_options
+from fastlm.cli.options import overwrite_option, parallel_options
 from fastlm.cli.progress import Progress, one_line
 from fastlm.cli.running import long_run
 
@@ -17,8 +17,11 @@ from fastlm.cli.running import long_run
     type=click.Path(exists=True, file_okay=False),
     help="Where the scans are, if they have moved.",
 )
+@overwrite_option
 @parallel_options
-def command(results: str, output: str, color: bool, root: str | None, jobs: int | None, scheduler: str | None) -> None:
+def command(
+    results: str, output: str, color: bool, root: str | None, overwrite: bool, jobs: int | None, scheduler: str | None
+) -> None:
     """Make a page for checking the results by eye.
 
     It shows every scan with its landmarks, the worst first, and opens from disk with no network.
@@ -33,6 +36,7 @@ def command(results: str, output: str, color: bool, root: str | None, jobs: int 
                 output,
                 color=color,
                 root=root,
+                overwrite=overwrite,
                 jobs=jobs,
                 executor=scheduler,
                 progress=progress,

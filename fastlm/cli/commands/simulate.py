@@ -31,18 +31,15 @@ def command(
     """
     from fastlm.batch.parallel import Workers, jobs_for
     from fastlm.simulation import OCCLUDERS
-    from fastlm.simulation.writing import files_of, write_simulated
+    from fastlm.simulation.writing import write_simulated
 
     if occlusion not in (None, *OCCLUDERS):
         raise ArgumentError(f"the occlusion must be one of {', '.join(OCCLUDERS)}, not {occlusion!r}")
     seeds = range(seed, seed + count)
-    for path in (path for number in seeds for path in files_of(output, number)):
-        if path.exists():
-            raise ArgumentError(f"{path}: it exists; choose another folder or --seed")
     with (
         Progress("Simulating") as progress,
         Workers(jobs_for(count, jobs, scheduler), scheduler, progress.compiling) as workers,
     ):
-        for _ in progress.track(workers.map(write_simulated, seeds, (output.absolute(), resolution, occlusion)), count):
+        for _ in progress.track(write_simulated(output, seeds, (resolution, occlusion), workers), count):
             pass
     click.echo(one_line(f"{count:,} scans are in {output / 'scans'}, and their landmarks in {output / 'labels'}"))

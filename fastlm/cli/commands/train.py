@@ -2,7 +2,7 @@
 
 import click
 
-from fastlm.cli.options import parallel_options
+from fastlm.cli.options import overwrite_option, parallel_options
 from fastlm.cli.progress import Progress, one_line
 from fastlm.cli.running import long_run
 from fastlm.shell import quote
@@ -17,6 +17,7 @@ FEW_PEOPLE = 50  # below this, the patches' modes hold nearly all of each face's
 @click.option("--base", metavar="FILE", help="The model to start from.  [default: the shipped model]")
 @click.option("--occlusions", metavar="CSV", help="A table of scans and their occlusion classes, to learn those too.")
 @click.option("--units", metavar="UNIT", help="mm, cm, m, in, or a number of mm per unit.  [default: guessed]")
+@overwrite_option
 @parallel_options
 def command(
     scans: tuple[str, ...],
@@ -25,6 +26,7 @@ def command(
     base: str | None,
     occlusions: str | None,
     units: str | None,
+    overwrite: bool,
     jobs: int | None,
     scheduler: str | None,
 ) -> None:
@@ -37,11 +39,12 @@ def command(
 
         from fastlm.evaluation.tables import aligned, confusion_table, summary
         from fastlm.model.model import SHIPPED
-        from fastlm.outputs import protect_files
+        from fastlm.outputs import Outputs
         from fastlm.training import gather, train
 
         gathered = gather(scans, labels, occlusions)
-        protect_files(output, base or SHIPPED, *gathered.files)
+        outputs = Outputs("train", sources=[base, *gathered.files], inputs=[SHIPPED], overwrite=overwrite)
+        outputs.check(output)
         training = train(
             gathered,
             base=base,
@@ -51,7 +54,8 @@ def command(
             progress=progress,
             on_compile=progress.compiling,
         )
-        training.model.save(output)
+        with outputs.writing(output) as temporary:
+            training.model.save(temporary)
     names, tables = training.model.anchors().names, list(training.errors.values())
     rows = [["landmark", *(f"{method} {title}" for method in training.errors for title in ("n", "mean", "SD"))]]
     for name, *errors in [*zip(names, *(table.T for table in tables), strict=True), ("all", *tables)]:

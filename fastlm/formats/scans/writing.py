@@ -8,6 +8,7 @@ from fastlm.atomic import replacing
 from fastlm.errors import ArgumentError
 from fastlm.formats.files import PathLike, suffix_of
 from fastlm.scan import Scan, is_far_out
+from fastlm.seals import BLANK_SEAL
 from fastlm_kernels.arrays import Floats
 
 ROWS_AT_ONCE = 50_000  # bounds the memory that formatting takes
@@ -15,17 +16,27 @@ ROWS_AT_ONCE = 50_000  # bounds the memory that formatting takes
 
 def write_scan(scan: Scan, path: PathLike) -> None:
     """Write vertices, triangles and vertex colours as binary PLY or as OBJ. Textures are left out."""
+    pieces = MESH_WRITERS[mesh_format(path)](scan)
+    with replacing(path) as temporary, temporary.open("wb") as file:
+        file.writelines(pieces)
+
+
+def derived_mesh(scan: Scan, format: str) -> bytes:
+    """The file of a mesh that fastlm has computed. Its seal keeps it from being taken for a person's scan."""
+    return b"".join(MESH_WRITERS[format](scan, BLANK_SEAL))
+
+
+def mesh_format(path: PathLike) -> str:
     suffix = suffix_of(path, (".ply", ".obj"))
     if suffix is None:
         raise ArgumentError(f"{path}: a scan is written as .ply or .obj")
-    with replacing(path) as temporary, temporary.open("wb") as file:
-        file.writelines(MESH_WRITERS[suffix[1:]](scan))
+    return suffix[1:]
 
 
-def _format_ply(scan: Scan) -> Iterator[bytes]:
+def _format_ply(scan: Scan, comment: str = "") -> Iterator[bytes]:
     kind, dtype = ("double", "<f8") if is_far_out(scan.vertices) else ("float", "<f4")
-    header = ["ply", "format binary_little_endian 1.0", f"element vertex {len(scan.vertices)}"]
-    header += [f"property {kind} {axis}" for axis in "xyz"]
+    header = ["ply", "format binary_little_endian 1.0", *([f"comment {comment}"] if comment else [])]
+    header += [f"element vertex {len(scan.vertices)}", *(f"property {kind} {axis}" for axis in "xyz")]
     columns = [scan.vertices.astype(dtype).view(np.uint8)]
     if scan.colors is not None:
         header += [f"property uchar {channel}" for channel in ("red", "green", "blue")]
@@ -40,7 +51,9 @@ def _format_ply(scan: Scan) -> Iterator[bytes]:
         yield faces.tobytes()
 
 
-def _format_obj(scan: Scan) -> Iterator[bytes]:
+def _format_obj(scan: Scan, comment: str = "") -> Iterator[bytes]:
+    if comment:
+        yield f"# {comment}\n".encode()
     position = b"v" + 3 * (b" " + number_format(scan.vertices).encode())
     if scan.colors is None:
         yield from _format_rows(position + b"\n", scan.vertices)

@@ -123,7 +123,7 @@ def test_a_build_that_is_stopped_while_saving_leaves_the_old_model(built, people
     (tmp_path / "m.h5").write_bytes(b"old")
     monkeypatch.setattr(h5py.Group, "create_dataset", stop)
     with pytest.raises(KeyboardInterrupt):
-        fastlm.build_model([person.scan for person in people[:5]], tmp_path / "m.h5", rounds=0, **SMALL)
+        fastlm.build_model([person.scan for person in people[:5]], tmp_path / "m.h5", rounds=0, overwrite=True, **SMALL)
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"]
 
 

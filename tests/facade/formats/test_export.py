@@ -12,6 +12,7 @@ from fastlm.formats import read_specimens
 from fastlm.formats.export import export_results
 from fastlm.store import ResultsWriter, Source, write_results
 from tests.facade.store.made_up import HEADER, NAMES, made_up
+from tests.reference import true_results
 
 RESULTS = {"=b,c.ply": made_up(1), "site/a.obj": made_up(2, offset=5e6)}
 
@@ -37,9 +38,9 @@ def test_the_long_table(export):
     assert "failed: bad.obj" in export("a.csv")
     with open("a.csv", encoding="utf-8") as file:
         header, *rows = csv.reader(file)
-    assert ",".join(header) == "scan,landmark,x,y,z,uncertainty_mm,visibility,status,mm_per_unit"
-    assert rows[0][:2] + rows[0][5:] == ["'=b,c.ply", "prn", "1.5", "seen", "review", "10.0"]
-    assert rows[5][5:] == ["", "outside", "ok", "10.0"]
+    assert ",".join(header) == "scan,landmark,x,y,z,uncertainty_mm,visibility,status,mm_per_unit,scale_source"
+    assert rows[0][:2] + rows[0][5:] == ["'=b,c.ply", "prn", "1.5", "seen", "review", "10.0", "guessed"]
+    assert rows[5][5:] == ["", "outside", "ok", "10.0", "guessed"]
     assert read_specimens("a.csv") == {scan_id: result.landmarks for scan_id, result in RESULTS.items()}
 
 
@@ -99,6 +100,22 @@ def test_aligned_copies_of_one_face_coincide(export):
     with np.load("a.npz") as arrays:
         np.testing.assert_allclose(*arrays["points"], atol=1e-6)
         assert arrays["mm_per_unit"][1] / arrays["mm_per_unit"][0] == pytest.approx(1.1)
+
+
+def test_units_are_stated_after_detection_if_they_suit_the_face(tmp_path):
+    result = true_results.result_of(true_results.face(0), true_results.any_pose(0, 10.0), mm_per_unit=10.0)
+    path = true_results.stored(tmp_path / "r.h5", {"a": result})
+    for units, expected, source in ((None, 10, "guessed"), (10.5, 10.5, "stated"), ("in", 10, "guessed")):
+        notes = export_results(path, tmp_path / "a.npz", units=units).notes
+        with np.load(tmp_path / "a.npz") as arrays:
+            assert (arrays["mm_per_unit"][0], arrays["scale_source"][0]) == (expected, source)
+            assert arrays["uncertainty_mm"][0, 0] == pytest.approx(2 * expected / 10)
+        assert bool(notes) == (units == "in")
+    call = "export", path, "-o", tmp_path / "a.npy", "--aligned", "--no-scaling", "--inferred"
+    assert "--units" in true_results.run(*call, status=1)
+    true_results.run(*call, "--units", "cm")
+    size = np.linalg.norm(result.landmarks.points - result.landmarks.points.mean(axis=0))
+    assert np.linalg.norm(np.load(tmp_path / "a.npy")) == pytest.approx(10 * size)
 
 
 def test_no_input_is_overwritten(export, tmp_path):
