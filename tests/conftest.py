@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-# Numba's cache goes stale when a kernel's helper in another file changes, and it ignores the bounds setting.
+# A fresh cache, so that the tests compile what a new installation does.
 if "FASTLM_TEST_CACHE" not in os.environ:
     os.environ["FASTLM_TEST_CACHE"] = tempfile.mkdtemp(prefix="fastlm-numba-")
     atexit.register(shutil.rmtree, os.environ["FASTLM_TEST_CACHE"], ignore_errors=True)

@@ -1,0 +1,32 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import fastlm_kernels
+
+HELPER = "from fastlm_kernels.jit import inline\n@inline\ndef factor(): return {}\n"
+MIDDLE = "from fastlm_kernels.helper import factor\n"
+KERNEL = """from fastlm_kernels.jit import kernel
+from fastlm_kernels.middle import factor
+@kernel
+def scaled(x): return factor() * x
+"""
+PROGRAM = "from fastlm_kernels.user import scaled; print(scaled(5), len(scaled.stats.cache_hits))"
+
+
+def test_a_kernel_is_compiled_again_when_a_helper_in_another_file_changes(tmp_path):
+    package = tmp_path / "fastlm_kernels"
+    package.mkdir()
+    shutil.copy(Path(fastlm_kernels.__file__).with_name("jit.py"), package)
+    for name, text in {"__init__": "", "helper": HELPER.format(2), "middle": MIDDLE, "user": KERNEL}.items():
+        (package / f"{name}.py").write_text(text)
+
+    def run():
+        environment = os.environ | {"PYTHONPATH": str(tmp_path), "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+        return subprocess.check_output([sys.executable, "-B", "-c", PROGRAM], env=environment, text=True).split()
+
+    assert [run(), run()] == [["10", "0"], ["10", "1"]]
+    (package / "helper.py").write_text(HELPER.format(3))
+    assert run() == ["15", "0"]
