@@ -4,7 +4,6 @@ import numpy as np
 
 from fastlm.errors import LandmarkError, NoFaceError
 from fastlm.finding import Face, find_face
-from fastlm.finding.face import HEAD_BOX
 from fastlm.formats import match_names
 from fastlm.guides import Guides
 from fastlm.landmarks import Landmarks, unknown_name
@@ -40,8 +39,9 @@ def assisted_face(
         astray = True
     if astray and len(pinned) >= 3:
         face = find_face(scan, model.finder, (pinned.points, places))
+    low, high = model.finder.layout.head_box
     for name, point in zip(names, move(face.pose, pinned.points), strict=True):
-        if (point < HEAD_BOX[0]).any() or (point > HEAD_BOX[1]).any():
+        if (point < low).any() or (point > high).any():
             raise LandmarkError(f"{scan.name}: the corrected {name} lies off the head; check its frame and unit")
     return face, Guides.at(held, pinned.points, PIN_DEVIATION / scale_of(face.pose))
 

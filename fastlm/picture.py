@@ -11,7 +11,8 @@ from fastlm.result import Result
 from fastlm.scan import Scan
 from fastlm.surface.mesh import Mesh, crop
 from fastlm.surface.pose import compose, move
-from fastlm.surface.range_map import NO_OWNER, View, draw
+from fastlm.surface.range_map import NO_OWNER, draw
+from fastlm.surface.view import View
 from fastlm_kernels.arrays import Floats, Ints
 from fastlm_kernels.shade import shade
 

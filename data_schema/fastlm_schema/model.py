@@ -1,11 +1,19 @@
 """The model file: a template, a shape model, named landmark sets, a face finder and optional stages."""
 
+import json
+from pathlib import Path
+
 from fastlm_schema.field import TEXT, Field
 
 FORMAT = "fastlm model"
-VERSION = 1
-LOCATOR_VIEWS = 4
-PATCH = 15  # nodes along a side of the grid round a landmark, 1 mm apart
+VERSION = 2
+# Version 1 stored no layouts. These are what its stages were trained with, and must never change.
+_LAYOUTS = json.loads(Path(__file__).with_name("model_1_layouts.json").read_bytes())
+ADDED_IN_2 = {name: json.dumps(layout) for name, layout in _LAYOUTS.items()}
+
+
+def _layout(path: str) -> dict[str, Field]:
+    return {f"{path}/layout": Field(TEXT, (), "JSON object: the views, patch sizes and boxes that the weights suit")}
 
 
 def _network(path: str, count: str | int, outputs: int) -> dict[str, Field]:
@@ -31,7 +39,7 @@ def anchors(path: str) -> dict[str, Field]:
 
 def _appearance(path: str) -> dict[str, Field]:
     """Principal components of the patches round all the SFAM's landmarks."""
-    patches = ("sfam/anchors points", PATCH, PATCH)
+    patches = ("sfam/anchors points", "patch", "patch")
     return {
         f"{path}/mean": Field("float32", patches, "the mean patches"),
         f"{path}/modes": Field("int8", (f"{path} modes", *patches), "directions, at any length"),
@@ -46,7 +54,8 @@ REQUIRED = {
     "shape/modes": Field("float16", ("modes", "points", 3), "identity: mm per standard deviation"),
     "shape/expressions": Field("float16", ("expressions", "points", 3), "expression: mm per standard deviation"),
     "landmark_set_names": Field(TEXT, ("landmark sets",), "set i is `anchors` under landmark_sets/i; 0 is the default"),
-    "finder/mask": Field("float32", (49, 41), "the range map that the pose is registered to"),
+    "finder/mask": Field("float32", ("mask rows", "mask columns"), "the range map that the pose is registered to"),
+    **_layout("finder"),
     **_network("finder/scorer", 1, 1),
     **_network("finder/refiner", 1, 8),
 }
@@ -55,6 +64,7 @@ REQUIRED = {
 OPTIONAL = {
     "template/mirror": {"template/mirror": Field("int32", ("points",), "the row of each vertex's mirror image")},
     "locator": {
+        **_layout("locator"),
         **anchors("locator/guides"),
         "locator/pairs": Field("int32", ("experts", 2), "an expert's guide point, and its mirror image"),
         "locator/views": Field("int32", ("experts", 2), "the two range maps that an expert looks at"),
@@ -62,6 +72,7 @@ OPTIONAL = {
         **_network("locator/fine", "experts", 10),
     },
     "sfam": {
+        **_layout("sfam"),
         **anchors("sfam/anchors"),
         "sfam/mean": Field("float32", ("sfam points", 3), "the mean landmarks, then points of the skin between them"),
         "sfam/modes": Field("float16", ("sfam modes", "sfam points", 3), "mm per standard deviation"),
@@ -72,9 +83,10 @@ OPTIONAL = {
     },
     "sfam/texture": _appearance("sfam/texture"),
     "classifier": {
+        **_layout("classifier/regions"),
         "classifier/regions/centres": Field("float32", ("regions", 3), "where occlusion is looked for"),
-        "classifier/regions/means": Field("float32", ("regions", PATCH, PATCH), "the mean range patch there"),
-        "classifier/regions/modes": Field("float32", ("regions", "region modes", PATCH, PATCH), "orthonormal"),
+        "classifier/regions/means": Field("float32", ("regions", "window", "window"), "the mean range patch there"),
+        "classifier/regions/modes": Field("float32", ("regions", "region modes", "window", "window"), "orthonormal"),
         "classifier/regions/deviations": Field("float32", ("regions", "region modes"), "along each mode, in mm"),
         "classifier/classes": Field(TEXT, ("classes",), "the occlusion classes"),
         "classifier/patterns": Field("float32", ("classes", "regions"), "how often a class covers a region"),
@@ -91,6 +103,7 @@ OPTIONAL = {
     },
     "output/mirror": {"output/mirror": Field("int32", ("output points",), "the row of each vertex's mirror image")},
     "calibration": {
+        **_layout("calibration"),
         "calibration/powers": Field("float32", (2, 15), "the power of each sign of trouble: seen, then unseen"),
         "calibration/seen": Field("float32", ("points",), "the 90% radius of a seen point, where every sign is 1"),
         "calibration/unseen": Field("float32", ("points",), "the same for an inferred point"),

@@ -6,14 +6,13 @@ from fastlm.fitting.basis import basis_of, guide_basis
 from fastlm.fitting.fit import Fit
 from fastlm.guides import Guides
 from fastlm.model import Anchors, Model
+from fastlm.model.layouts import CalibrationLayout
 from fastlm_kernels.arrays import Floats
 
-# Added to the signs, below which they are noise: mm, standard deviations, mm, a share and a probability.
-FLOORS = np.array([0.1, 0.5, 0.2, 0.1, 0.05])
-BLIND = 7.0  # mm: the doubt of an expert that sees nothing. More says only that it is covered, which is a sign too.
+MANUAL_RADIUS = 1.5  # mm: holds 9 in 10 of one rater's clicks, going by the 1.31 mm between a rater's repeats
 
 
-def signs(fit: Fit, guides: Guides, model: Model) -> Floats:
+def signs(fit: Fit, guides: Guides, model: Model, layout: CalibrationLayout) -> Floats:
     """The logarithms (L, 15) of five signs of trouble: at each guide, around it, and over the whole face.
 
     They are its expert's doubt, the fit's disagreement with that expert, the distance from the shape model, whether
@@ -22,13 +21,13 @@ def signs(fit: Fit, guides: Guides, model: Model) -> Floats:
     points = guides.anchors.on(fit.points)
     miss = points - guides.points
     columns = [
-        np.minimum(np.sqrt(guides.covariance.trace(axis1=1, axis2=2)), BLIND),
+        np.minimum(np.sqrt(guides.covariance.trace(axis1=1, axis2=2)), layout.blind),
         np.sqrt(np.einsum("li,lij,lj->l", miss, guides.precision, miss)),
         np.linalg.norm(points - guides.anchors.on(fit.modelled), axis=1),
         1 - guides.anchors.on(fit.observed),
         guides.covered,
     ]
-    own = np.column_stack(columns) + FLOORS
+    own = np.column_stack(columns) + layout.floors
     near = guide_basis(basis_of(model), guides.anchors).near
     return np.log(np.hstack([own, near @ own, 0 * own + own.mean(axis=0)]))
 
@@ -36,7 +35,7 @@ def signs(fit: Fit, guides: Guides, model: Model) -> Floats:
 def doubt(fit: Fit, model: Model) -> Floats | None:
     """(L, 2): the signs at each guide, weighed for a seen and for an unseen point. None if there is no calibration."""
     if fit.guides and model.calibration and model.locator and fit.guides.anchors is model.locator.guides:
-        return signs(fit, fit.guides, model) @ model.calibration.powers.T
+        return signs(fit, fit.guides, model, model.calibration.layout) @ model.calibration.powers.T
     return None
 
 

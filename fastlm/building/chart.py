@@ -7,7 +7,8 @@ import numpy as np
 from scipy.ndimage import distance_transform_edt
 
 from fastlm.surface.mesh import Mesh, crop
-from fastlm.surface.range_map import View, range_map, sample
+from fastlm.surface.range_map import range_map, sample
+from fastlm.surface.view import View
 from fastlm_kernels.arrays import Bools, Floats
 
 CENTRE = np.array([0, 10, -95], np.float32)  # mm, in the working frame: no ray from here grazes the nose or the chin

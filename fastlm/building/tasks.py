@@ -121,4 +121,5 @@ def _read(job: Job) -> Scan:
 def _skin(job: Job) -> Mesh:
     assert job.survey is not None
     surface = Surface.of(_read(job))
-    return skin_of(cut_out(surface.vertices, surface.triangles, job.survey.face.pose)[0], job.survey.limit)
+    head = cut_out(surface.vertices, surface.triangles, job.survey.face.pose, load_model().finder.layout)[0]
+    return skin_of(head, job.survey.limit)

@@ -8,12 +8,12 @@ from fastlm.errors import LandmarkError, NoFaceError
 from fastlm.finding.search import CERTAIN, PLAUSIBLE, polish, search
 from fastlm.finding.thinning import Surface
 from fastlm.model import Finder
+from fastlm.model.layouts import FinderLayout
 from fastlm.scan import Scan
 from fastlm.surface.mesh import Mesh, crop
 from fastlm.surface.pose import fit_pose, move
 from fastlm_kernels.arrays import Floats, Ints
 
-HEAD_BOX = np.array([[-112.0, -135, -155], [112, 128, 60]])  # mm: the template, with room for any face and pose
 LONGEST_EDGE = 60.0  # mm: a longer one spans a gap or belongs to a backdrop
 FEWEST_TRIANGLES = 100
 HINT_ERROR = 20.0  # mm: how far a rough point may be from where a face has it
@@ -47,11 +47,11 @@ def find_face(scan: Scan, finder: Finder, hints: tuple[Floats, Floats] | None = 
     else:
         rough = _hinted_pose(*hints, scan.name)
         # Alone, since the head may be too small a part of the scan to get its share of thinned points.
-        head = _head(scan, surface, rough, "the hints lie off the scan: check their frame and unit")[0]
+        head = _head(scan, surface, rough, finder, "the hints lie off the scan: check their frame and unit")[0]
         best, rivals = polish(Surface.of(Scan(head.vertices, head.triangles, name=scan.name)), np.eye(4), finder, 4), 0
         agrees = np.linalg.norm(move(best.pose @ rough, hints[0]) - hints[1], axis=1).max() < HINT_ERROR
         pose = best.pose @ rough if agrees and best.odds > PLAUSIBLE else rough
-    mesh, sources = _head(scan, surface, pose, "it has too few triangles there")
+    mesh, sources = _head(scan, surface, pose, finder, "it has too few triangles there")
     return Face(pose, mesh, sources, best.odds, rivals)
 
 
@@ -59,13 +59,13 @@ def no_face(scan: Scan) -> NoFaceError:
     return NoFaceError(f"{scan.name}: no face found; if it has one, give three or more rough points as hints")
 
 
-def cut_out(vertices: Floats, triangles: Ints, pose: Floats) -> tuple[Mesh, Ints]:
+def cut_out(vertices: Floats, triangles: Ints, pose: Floats, layout: FinderLayout) -> tuple[Mesh, Ints]:
     """The head of a scan whose pose is known, in the working frame, and each triangle's row in the scan."""
-    return crop(vertices, triangles, pose, HEAD_BOX, LONGEST_EDGE)
+    return crop(vertices, triangles, pose, np.array(layout.head_box, np.float64), LONGEST_EDGE)
 
 
-def _head(scan: Scan, surface: Surface, pose: Floats, cause: str) -> tuple[Mesh, Ints]:
-    mesh, sources = cut_out(surface.vertices, surface.triangles, pose)
+def _head(scan: Scan, surface: Surface, pose: Floats, finder: Finder, cause: str) -> tuple[Mesh, Ints]:
+    mesh, sources = cut_out(surface.vertices, surface.triangles, pose, finder.layout)
     if len(mesh.triangles) < FEWEST_TRIANGLES:
         raise NoFaceError(f"{scan.name}: no face found: {cause}")
     return mesh, sources

@@ -38,7 +38,7 @@ def search(surface: Surface, finder: Finder) -> list[Sighting]:
 def _search(surface: Surface, finder: Finder, *, thorough: bool) -> list[Sighting]:
     found: list[Sighting] = []
     for area in AREAS:
-        thinned = surface.thinned(area)
+        thinned = surface.thinned(area, finder.layout.spacing)
         found = _distinct(found + _look(*thinned, finder, thorough))
         if found and found[0].odds > CERTAIN:
             return _distinct(found + _companions(surface, found[0], area, thinned, finder))
@@ -58,12 +58,12 @@ def _companions(surface: Surface, known: Sighting, searched: float, thinned: Thi
     if own * len(rest(*thinned)[0]) / len(thinned[0]) < LEAST_COMPANION:
         return []
     areas = [_stepped(own * factor) for factor in COMPANIONS if own * factor > 1.45 * searched]
-    return [one for area in areas for one in _look(*rest(*surface.thinned(area)), finder, False)]
+    return [one for area in areas for one in _look(*rest(*surface.thinned(area, finder.layout.spacing)), finder, False)]
 
 
 def _look(points: Floats, normals: Floats, to_points: Floats, finder: Finder, thorough: bool) -> list[Sighting]:
     """Propose poses at one scale, refine them, and keep those that end on a face."""
-    poses, odds = propose(points, normals, finder.scorer, thorough=thorough)
+    poses, odds = propose(points, normals, finder, thorough=thorough)
     poses = poses[odds > WORTH_REFINING - 4 * thorough][: 48 if thorough else 4]
     for least in (WORTH_KEEPING - 2, WORTH_KEEPING) * thorough + (WORTH_KEEPING, WORTH_KEEPING, PLAUSIBLE):
         if len(poses):
@@ -88,8 +88,8 @@ def _distinct(sightings: list[Sighting]) -> list[Sighting]:
 
 def polish(surface: Surface, pose: Floats, finder: Finder, steps: int = 2) -> Sighting:
     """The pose refined on points that are thinned at its own scale, so that it depends little on how it was found."""
-    points, _, to_points = surface.thinned(_stepped(surface.area * scale_of(pose) ** 2))
+    points, _, to_points = surface.thinned(_stepped(surface.area * scale_of(pose) ** 2), finder.layout.spacing)
     poses = (pose @ np.linalg.inv(to_points))[None]
     for _ in range(steps):
         poses, odds = refine(points, poses, finder)
-    return Sighting(register(points, poses[0], finder.mask) @ to_points, float(odds[0]))
+    return Sighting(register(points, poses[0], finder) @ to_points, float(odds[0]))

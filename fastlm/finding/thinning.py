@@ -11,7 +11,6 @@ from fastlm.surface.pose import compose
 from fastlm_kernels.arrays import Floats, Ints
 from fastlm_kernels.sample_surface import sample_surface, triangle_areas
 
-SPACING = 6.0  # mm between points: a nose has a few dozen
 LARGEST_TRIANGLE = 200.0  # times the area that nine triangles in ten stay under, so that a backdrop counts for little
 
 Thinned = tuple[Floats, Floats, Floats]  # points, their normals, and the pose from the scan to them
@@ -43,8 +42,8 @@ class Surface:
     def area(self) -> float:
         return float(self.running[-1])
 
-    def thinned(self, area: float, spacing: float = SPACING) -> Thinned:
-        """Scaled as if the surface had `area` mm squared."""
+    def thinned(self, area: float, spacing: float) -> Thinned:
+        """Scaled as if the surface had `area` mm squared, and `spacing` mm apart."""
         scale = np.sqrt(area / self.area)
         points, normals = np.empty((2, max(round(area / spacing**2), 1), 3), np.float32)
         sample_surface(self.vertices, self.triangles, self.running, self.origin, scale, points, normals)

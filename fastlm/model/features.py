@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from fastlm.model.layouts import RegionsLayout, SfamLayout
 from fastlm.model.parts import Anchors
 from fastlm_kernels.arrays import Floats, Ints
 
@@ -15,13 +16,13 @@ UNOCCLUDED = "unoccluded"  # the class of a bare face
 class Appearance:
     """A linear model of all the landmarks' patches at once (equation 4)."""
 
-    mean: Floats  # (L, 15, 15)
-    modes: Ints  # (K, L, 15, 15): directions, each scaled to fill a byte
+    mean: Floats  # (L, patch, patch)
+    modes: Ints  # (K, L, patch, patch): directions, each scaled to fill a byte
     deviations: Floats  # (K,)
 
     @cached_property
     def basis(self) -> Floats:
-        """(K, L * 225): the modes at unit length."""
+        """(K, L * patch * patch): the modes at unit length."""
         rows = self.modes.reshape(len(self.modes), self.mean.size).astype(np.float32)
         return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1)
 
@@ -30,6 +31,7 @@ class Appearance:
 class Sfam:
     """A statistical facial feature model: where landmarks lie, and what the face looks like round each."""
 
+    layout: SfamLayout
     anchors: Anchors
     mean: Floats  # (L + S, 3): the landmarks, then points of the skin between them
     modes: Floats  # (K, L + S, 3): mm per standard deviation
@@ -44,9 +46,10 @@ class Sfam:
 class Regions:
     """Where occlusion is looked for, and how a bare face's patch varies there (equation 10)."""
 
+    layout: RegionsLayout
     centres: Floats  # (R, 3)
-    means: Floats  # (R, 15, 15)
-    modes: Floats  # (R, K, 15, 15): orthonormal within a region
+    means: Floats  # (R, patch, patch)
+    modes: Floats  # (R, K, patch, patch): orthonormal within a region
     deviations: Floats  # (R, K)
 
 

@@ -14,6 +14,7 @@ from fastlm.model import storage
 from fastlm.model.features import Classifier, Sfam
 from fastlm.model.parts import Anchors, Calibration, Finder, Locator, Output, ShapeModel, Template
 from fastlm.scan import Scan
+from fastlm_schema.model import ADDED_IN_2
 
 SHIPPED = Path(__file__).parents[1] / "data" / "model.h5"
 
@@ -55,8 +56,9 @@ class Model:
         """A SHA-256 hash of the contents, the same before and after saving."""
         digest = hashlib.sha256()
         for path, array in sorted(storage.flatten(self).items()):
-            digest.update(f"{path}{array.shape}".encode())
-            digest.update(repr(array.tolist()).encode() if array.dtype == object else array.tobytes())
+            if path not in ADDED_IN_2 or array.item() != ADDED_IN_2[path]:  # so that results still know their model
+                digest.update(f"{path}{array.shape}".encode())
+                digest.update(repr(array.tolist()).encode() if array.dtype == object else array.tobytes())
         return digest.hexdigest()
 
     def anchors(self, landmark_set: str | None = None) -> Anchors:

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from fastlm.errors import ModelError
+from fastlm.model.layouts import CalibrationLayout, FinderLayout, LocatorLayout
 from fastlm_kernels.arrays import Bools, Floats, Ints
 
 OFF_TEMPLATE = 1.0  # mm: an output vertex further from the model's own template is never observed
@@ -132,6 +133,7 @@ class Network:
 class Finder:
     """What `fastlm.finding` has learned."""
 
+    layout: FinderLayout
     mask: Floats
     scorer: Network
     refiner: Network
@@ -141,6 +143,7 @@ class Finder:
 class Locator:
     """What `fastlm.locating` has learned: an expert for each guide point and its mirror image."""
 
+    layout: LocatorLayout
     guides: Anchors
     pairs: Ints  # (E, 2)
     views: Ints  # (E, 2)
@@ -152,6 +155,7 @@ class Locator:
 class Calibration:
     """From the signs of trouble at a dense point to the radius that holds the truth 9 times in 10."""
 
+    layout: CalibrationLayout
     powers: Floats  # (2, signs): the radius goes with each sign to this power, for seen and for unseen points
     seen: Floats  # (P,)
     unseen: Floats  # (P,)

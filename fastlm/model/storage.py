@@ -1,6 +1,8 @@
 """A model as named arrays, and those arrays as an HDF5 file."""
 
+import io
 import os
+from collections.abc import Callable
 from dataclasses import fields, is_dataclass
 from typing import Any, get_args, get_type_hints
 
@@ -9,6 +11,7 @@ import numpy as np
 
 from fastlm.atomic import replacing
 from fastlm.errors import ModelError
+from fastlm.model.layouts import CalibrationLayout, FinderLayout, Layout, LocatorLayout, RegionsLayout, SfamLayout
 from fastlm.model.parts import Anchors
 from fastlm_schema import model as schema
 from fastlm_schema.field import TEXT, Field, SchemaError, check_format
@@ -37,6 +40,8 @@ def flatten(part: Any, prefix: str = "") -> Arrays:
             arrays["landmark_set_names"] = np.array(list(value), object)
             for number, anchors in enumerate(value.values()):
                 arrays |= flatten(anchors, f"{path}/{number}/")
+        elif isinstance(value, Layout):
+            arrays[path] = np.array(value.to_text(), object)
         elif is_dataclass(value):
             arrays |= flatten(value, path + "/")
         elif value is not None:
@@ -52,6 +57,8 @@ def assemble(kind: Any, arrays: Arrays, prefix: str = "") -> Any:
         if name == "landmark_sets":
             titles = enumerate(arrays["landmark_set_names"])
             values[name] = {title: assemble(Anchors, arrays, f"{path}/{number}/") for number, title in titles}
+        elif name == "layout":
+            values[name] = hint.from_text(arrays[path].item())
         elif path in arrays:
             array = arrays[path]
             values[name] = array if array.dtype != object else tuple(array) if array.ndim else array.item()
@@ -63,7 +70,8 @@ def assemble(kind: Any, arrays: Arrays, prefix: str = "") -> Any:
 def write(arrays: Arrays, path: str | os.PathLike[str]) -> None:
     declared = _declared(arrays)
     _check_values(arrays, _check_shapes(arrays, declared))
-    with replacing(path) as temporary, h5py.File(temporary, "w") as file:
+    image = io.BytesIO()  # HDF5 crashes where a write fails, as on a full disk
+    with h5py.File(image, "w") as file:
         file.attrs.update(format=schema.FORMAT, format_version=schema.VERSION)
         for name, array in arrays.items():
             text = declared[name].dtype == TEXT
@@ -76,6 +84,8 @@ def write(arrays: Arrays, path: str | os.PathLike[str]) -> None:
                 chunks=array.shape if checked else None,
                 fletcher32=checked,
             )
+    with replacing(path) as temporary:
+        temporary.write_bytes(image.getbuffer())
 
 
 def read(path: str | os.PathLike[str]) -> Arrays:
@@ -85,10 +95,13 @@ def read(path: str | os.PathLike[str]) -> Arrays:
         with h5py.File(path, "r", locking=False) as file:
             check_format(file.attrs, schema.FORMAT, schema.VERSION)
             declared = _declared(file)
+            added = {name: np.array(text, object) for name, text in schema.ADDED_IN_2.items() if name in declared}
+            added = added if file.attrs["format_version"] == 1 else {}
+            declared = {name: field for name, field in declared.items() if name not in added}
             sizes = _check_shapes(file, declared)
             if sum(file[name].nbytes for name in declared) > LARGEST_MODEL:
                 raise SchemaError(f"it holds more than {LARGEST_MODEL >> 30} GiB")
-            arrays = {
+            arrays = added | {
                 name: np.array(file[name].asstr()[()], object) if field.dtype == TEXT else file[name][()]
                 for name, field in declared.items()
             }
@@ -132,5 +145,20 @@ def _check_values(arrays: Arrays, sizes: dict[str, int]) -> None:
                 raise SchemaError(f"{name} names a row that does not exist")
     if not np.isfinite(arrays["template/vertices"]).all():
         raise SchemaError("template/vertices is not finite")
-    if "locator/views" in arrays and not np.isin(arrays["locator/views"], range(schema.LOCATOR_VIEWS)).all():
-        raise SchemaError("locator/views names a view that does not exist")
+    _check_layouts(arrays, sizes)
+
+
+def _check_layouts(arrays: Arrays, sizes: dict[str, int]) -> None:
+    suits: dict[str, tuple[type[Layout], Callable[[Any], Any]]] = {
+        "finder/layout": (FinderLayout, lambda one: one.mask.shape == arrays["finder/mask"].shape),
+        "locator/layout": (LocatorLayout, lambda one: np.isin(arrays["locator/views"], range(len(one.views))).all()),
+        "calibration/layout": (
+            CalibrationLayout,
+            lambda one: 3 * len(one.floors) == arrays["calibration/powers"].shape[1],
+        ),
+        "sfam/layout": (SfamLayout, lambda one: one.patch == sizes["patch"]),
+        "classifier/regions/layout": (RegionsLayout, lambda one: one.patch == sizes["window"]),
+    }
+    for name, (kind, suited) in suits.items():
+        if name in arrays and not suited(kind.from_text(arrays[name].item())):
+            raise SchemaError(f"{name} does not suit the arrays: they name a view or a size that does not exist")

@@ -9,6 +9,7 @@ from fastlm.finding import find_face
 from fastlm.fitting.basis import basis_of, guide_basis
 from fastlm.fitting.fit import fit_face
 from fastlm.model import Calibration, Model
+from fastlm.model.layouts import CalibrationLayout
 from fastlm.recipe.lessons import CALIBRATION, HARD_SHARE
 from fastlm.recipe.population import Population
 from fastlm.surface.pose import move
@@ -36,7 +37,7 @@ def calibrate(model: Model, population: Population, count: int, workers: Workers
         for region in range(len(rows)):
             factor[regions == region] = _quantile(excess[:, regions == region], factor[rows[region]])
         factors.append(np.exp([_quantile(column, usual) for column, usual in zip(excess.T, factor, strict=True)]))
-    return Calibration(*(np.array(values, np.float32) for values in (powers, *factors)))
+    return Calibration(CalibrationLayout(), *(np.array(values, np.float32) for values in (powers, *factors)))
 
 
 def _trial(shared: tuple[Model, Population], number: int) -> tuple[Floats, Floats, Bools] | None:
@@ -50,7 +51,7 @@ def _trial(shared: tuple[Model, Population], number: int) -> tuple[Floats, Float
         return None
     assert fit.guides
     errors = np.linalg.norm(move(fit.face.pose, simulated.dense) - fit.points, axis=1)
-    return signs(fit, fit.guides, model), np.log(errors + 1e-3, dtype=np.float32), fit.seen
+    return signs(fit, fit.guides, model, CalibrationLayout()), np.log(errors + 1e-3, dtype=np.float32), fit.seen
 
 
 def _powers(evidence: Floats, errors: Floats, cases: Bools) -> Floats:

@@ -9,11 +9,12 @@ from fastlm.finding import Face, find_face
 from fastlm.fitting.fit import fit_face
 from fastlm.model import Anchors, Model
 from fastlm.model.features import UNOCCLUDED, Regions
+from fastlm.model.layouts import RegionsLayout, SfamLayout
 from fastlm.recipe.population import Population
 from fastlm.sfam.classifying import learn_classifier
 from fastlm.sfam.learning import Example, train_sfam
-from fastlm.sfam.maps import front_maps, range_grids, skin_rows
-from fastlm.sfam.similarity import REGION_RELIEF, learn_regions, pooling_of
+from fastlm.sfam.maps import front_maps, skin_rows
+from fastlm.sfam.similarity import learn_regions, pooling_of
 from fastlm.sfam.stages import occlusion_features
 from fastlm.simulation import RIGS, Scanner, Simulated, random_scanner, scan_head
 from fastlm.simulation.colour import paint
@@ -46,7 +47,9 @@ def add_features(model: Model, population: Population, workers: Workers, effort:
     anchors, centres = _named(model, LANDMARKS), _named(model, REGIONS)
     scans = range(max(round(FEATURE_SCANS * effort), 32))
     lessons = [one for one in workers.map(_feature_lesson, scans, (model, population, anchors, centres)) if one]
-    regions = learn_regions(np.array([patches for _, patches in lessons]), centres.on(model.template.vertices))
+    regions = learn_regions(
+        np.array([patches for _, patches in lessons]), centres.on(model.template.vertices), RegionsLayout()
+    )
     sfam = train_sfam([example for example, _ in lessons], anchors, model)
     scans = range(max(round(OCCLUSION_SCANS * effort), 64))
     rows = [one for one in workers.map(_occlusion_lesson, scans, (model, population, regions)) if one]
@@ -85,12 +88,13 @@ def _feature_lesson(shared: tuple[Model, Population, Anchors, Anchors], number: 
     dense, aligned = move(face.pose, simulated.dense), move(simulated.pose, simulated.dense)
     if np.linalg.norm(dense - aligned, axis=1).mean() > LOST:
         return None
-    maps, points = front_maps(face, simulated.scan), anchors.on(dense)
+    maps, points = front_maps(face, SfamLayout.view, simulated.scan), anchors.on(dense)
     bare = anchors.on(simulated.dense_visibility == COVERED) < 0.5
     fitted = np.concatenate([anchors.on(aligned), aligned[skin_rows(model.template)]])
-    return Example(maps, points, bare, fitted, 0 * points), range_grids(
-        maps.depth, centres.on(dense), relief=REGION_RELIEF
+    patches = front_maps(face, RegionsLayout.view).range_grids(
+        centres.on(dense), RegionsLayout.patch, RegionsLayout.relief
     )
+    return Example(maps, points, bare, fitted, 0 * points), patches
 
 
 def _occlusion_lesson(shared: tuple[Model, Population, Regions], number: int) -> tuple[Floats, str, Floats] | None:
@@ -112,5 +116,5 @@ def _occlusion_lesson(shared: tuple[Model, Population, Regions], number: int) ->
     if np.linalg.norm(move(fit.face.pose, simulated.dense) - fit.points, axis=1).mean() > LOST:
         return None
     rows, pooling = pooling_of(regions, model.template)
-    features = occlusion_features(fit, model, regions, front_maps(fit.face).depth)
+    features = occlusion_features(fit, model, regions)
     return features, true_class(simulated, occlusion), (simulated.dense_visibility[rows] == COVERED) @ pooling

@@ -4,15 +4,16 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 from scipy.special import expit
 
-from fastlm.finding.refining import CORRECTION_UNITS, MASK, PIVOT, PORTRAIT, corrected, portrait_views, portraits
+from fastlm.finding.refining import corrected, portrait_view, portraits
 from fastlm.model import Finder, Network, Template
 from fastlm.recipe.learning import Learner
-from fastlm.recipe.lessons import FAR, FINDER, KEPT_SPACING, NEAR, FinderLesson, pose_errors
+from fastlm.recipe.lessons import FAR, FINDER, FINDER_LAYOUT, KEPT_SPACING, NEAR, FinderLesson, pose_errors
 from fastlm.surface.mesh import Mesh
 from fastlm.surface.range_map import range_map
 from fastlm_kernels.arrays import Floats
 from fastlm_kernels.splat_map import splat_maps
 
+PORTRAIT, PIVOT = portrait_view(FINDER_LAYOUT.mask), np.array(FINDER_LAYOUT.pivot)
 SCORER_BATCH, REFINER_BATCH = 512, 192
 MIRROR = np.diag([-1.0, 1, 1, 1])
 RESTART = 0.35  # the chance that a pose is dropped after a step, and not refined further
@@ -21,8 +22,8 @@ RESTART = 0.35  # the chance that a pose is dropped after a step, and not refine
 def learn_finder(template: Template, lessons: list[FinderLesson], effort: float) -> Finder:
     rng = np.random.default_rng(FINDER)
     scorer = _learn_scorer(lessons, int(24_000 * effort) + 1, rng)
-    mask = range_map(Mesh(template.vertices, template.triangles), MASK)
-    return Finder(mask, scorer, _learn_refiner(lessons, scorer, mask, int(24_000 * effort) + 1, rng))
+    mask = range_map(Mesh(template.vertices, template.triangles), FINDER_LAYOUT.mask)
+    return Finder(FINDER_LAYOUT, mask, scorer, _learn_refiner(lessons, scorer, mask, int(24_000 * effort) + 1, rng))
 
 
 def _learn_scorer(lessons: list[FinderLesson], steps: int, rng: np.random.Generator) -> Network:
@@ -53,7 +54,7 @@ def _learn_refiner(
             else:
                 poses[slot] = starts[numbers[slot]][rng.integers(len(starts[numbers[slot]]))]
                 jitter[row] *= 0.4
-        poses[slots] = corrected(poses[slots], jitter)
+        poses[slots] = corrected(poses[slots], jitter, FINDER_LAYOUT)
 
     def look() -> tuple[Floats, Floats]:
         """The portraits, half of them mirrored, and the signs that mirror each one's correction."""
@@ -62,12 +63,15 @@ def _learn_refiner(
         strides = np.rint(
             (rng.uniform(4.6, 7.6, REFINER_BATCH) / KEPT_SPACING / np.linalg.norm(poses[:, 0, :3], axis=1)) ** 2
         )
-        views, splats = portrait_views(seen), np.zeros((REFINER_BATCH, 2, *PORTRAIT.shape), np.float32)
+        views, splats = (
+            (PORTRAIT.matrix[:3] @ seen).astype(np.float32),
+            np.zeros((REFINER_BATCH, 2, *PORTRAIT.shape), np.float32),
+        )
         for slot, stride in enumerate(strides.clip(1, 50).astype(int).tolist()):
             points = lessons[numbers[slot]].points
             rows = np.arange(slot % stride, len(points), stride)
             splat_maps(points.take(rows, axis=0), views[slot : slot + 1], splats[slot : slot + 1])
-        return portraits(splats, mask)[None], np.where(flipped[:, None], [1, -1, -1, -1, 1, 1, 1], 1)
+        return portraits(splats, mask, FINDER_LAYOUT)[None], np.where(flipped[:, None], [1, -1, -1, -1, 1, 1, 1], 1)
 
     restart(np.arange(REFINER_BATCH))
     learner = Learner(np.concatenate([look()[0] for _ in range(5)], axis=1), (224, 128, 8), steps, rng, 1.5e-3)
@@ -79,7 +83,7 @@ def _learn_refiner(
         gradient = np.empty_like(outputs)
         gradient[:, 0] = (expit(outputs[:, 0]) - (errors < NEAR)) * ((errors < NEAR) | (errors > FAR)) * 2
         gradient[:, 1:] = miss / np.sqrt(0.05 + (miss * miss).sum(axis=1, keepdims=True)) * (errors < FAR)[:, None]
-        poses[:] = corrected(poses, signs * outputs[:, 1:])
+        poses[:] = corrected(poses, signs * outputs[:, 1:], FINDER_LAYOUT)
         # A false face that still convinces is followed for longer.
         chance = np.where(errors > FAR, np.where(outputs[:, 0] > -3, 0.15, 0.9), np.where(errors < 6, 0.8, RESTART))
         restart(np.flatnonzero(rng.random(REFINER_BATCH) < chance))
@@ -99,4 +103,6 @@ def _corrections(poses: Floats) -> Floats:
     back = np.linalg.inv(poses)
     scales = np.linalg.norm(back[:, 0, :3], axis=1)
     turns = Rotation.from_matrix(back[:, :3, :3] / scales[:, None, None]).as_rotvec()
-    return np.column_stack([turns, back[:, :3, :3] @ PIVOT + back[:, :3, 3] - PIVOT, np.log(scales)]) / CORRECTION_UNITS
+    return (
+        np.column_stack([turns, back[:, :3, :3] @ PIVOT + back[:, :3, 3] - PIVOT, np.log(scales)]) / FINDER_LAYOUT.units
+    )

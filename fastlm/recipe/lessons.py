@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from fastlm.finding import cut_out
-from fastlm.finding.proposing import SECTORS, candidates, poses_at
+from fastlm.finding.proposing import candidates, poses_at
 from fastlm.finding.refining import corrected
 from fastlm.finding.thinning import Surface
 from fastlm.locating.experts import range_maps
 from fastlm.model import Anchors
+from fastlm.model.layouts import FinderLayout, LocatorLayout
 from fastlm.recipe.population import Population
 from fastlm.scan import Scan
 from fastlm.simulation.faceless import FACELESS, faceless
@@ -18,9 +19,12 @@ from fastlm.simulation.occluders import hand_over
 from fastlm.simulation.sitting import COVERED
 from fastlm.surface.mesh import Mesh, join
 from fastlm.surface.pose import move, scale_of
-from fastlm.surface.range_map import View, draw, sample
+from fastlm.surface.range_map import draw, sample
+from fastlm.surface.view import View
 from fastlm_kernels.arrays import Floats, Ints
 
+FINDER_LAYOUT, LOCATOR_LAYOUT = FinderLayout(), LocatorLayout()
+SECTORS = FINDER_LAYOUT.sectors
 # Each use of simulated scans has a stream of random numbers of its own, so no figure is measured on a training scan.
 SHAPES, FINDER, EXPERTS, CALIBRATION = range(1001, 1005)
 HARD_SHARE, FACELESS_SHARE, HANDS = 0.4, 0.22, 4
@@ -58,8 +62,10 @@ def expert_lesson(shared: tuple[Population, Anchors], number: int) -> ExpertLess
     population, guides = shared
     rng = np.random.default_rng([EXPERTS, number])
     simulated = population.any_scan(rng, hard=rng.random() < HARD_SHARE, bust=rng.random() < 0.04)
-    pose = corrected(simulated.pose[None], rng.normal(0, POSE_ERROR * rng.uniform(0.3, 1.3))[None])[0]
-    maps = range_maps(cut_out(simulated.scan.vertices, np.asarray(simulated.scan.triangles), pose)[0])
+    pose = corrected(simulated.pose[None], rng.normal(0, POSE_ERROR * rng.uniform(0.3, 1.3))[None], FINDER_LAYOUT)[0]
+    maps = range_maps(
+        cut_out(simulated.scan.vertices, np.asarray(simulated.scan.triangles), pose, FINDER_LAYOUT)[0], LOCATOR_LAYOUT
+    )
     stored = np.nan_to_num(np.clip(np.rint(maps / DEPTH_STEP), NO_DEPTH + 1, -NO_DEPTH - 1), nan=NO_DEPTH).astype(
         np.int16
     )
@@ -95,11 +101,14 @@ def _finder_lesson(scan: Scan, has_face: bool, rng: np.random.Generator) -> Find
     inputs, errors, poses = [], [], []
     # Twice near the true scale, where the search must succeed, and once at any scale, where it must not be misled.
     for area in (*surface.area * 2 ** rng.uniform(-0.6, 0.6, 2), np.exp(rng.uniform(np.log(1e4), np.log(8e5)))):
-        points, normals, to_points = surface.thinned(area)
-        tips, frames, turned = candidates(points, normals, 30, max(len(points) // 12, 1))
+        points, normals, to_points = surface.thinned(area, FINDER_LAYOUT.spacing)
+        tips, frames, turned = candidates(points, normals, FINDER_LAYOUT, 30, max(len(points) // 12, 1))
         tried = (
             poses_at(
-                tips.repeat(SECTORS, axis=0), frames.repeat(SECTORS, axis=0), np.tile(np.arange(SECTORS), len(tips))
+                tips.repeat(SECTORS, axis=0),
+                frames.repeat(SECTORS, axis=0),
+                np.tile(np.arange(SECTORS), len(tips)),
+                SECTORS,
             )
             @ to_points
         )

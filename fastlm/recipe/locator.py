@@ -13,16 +13,13 @@ from fastlm.locating.experts import (
     OFFSET,
     SIDES,
     TRIANGLE,
-    VIEWS,
-    Level,
-    look,
-    patch_layout,
+    Patches,
     triangles_of,
 )
 from fastlm.model import Anchors, Network
 from fastlm.recipe.binding import Atlas
 from fastlm.recipe.learning import Learner
-from fastlm.recipe.lessons import DEPTH_STEP, EXPERTS, NO_DEPTH
+from fastlm.recipe.lessons import DEPTH_STEP, EXPERTS, LOCATOR_LAYOUT, NO_DEPTH
 from fastlm_kernels.arrays import Floats, Ints
 from fastlm_kernels.normals import vertex_normals
 
@@ -57,25 +54,29 @@ def choose_guides(atlas: Atlas) -> tuple[Anchors, Ints, Ints]:
 
     normals = vertex_normals(atlas.vertices, atlas.triangles)
     around = np.linalg.norm(atlas.vertices[rows[pairs[:, 0]], None] - atlas.vertices, axis=2) < 9
-    facing = (around @ normals) @ np.array([view.rotation[2] for view in VIEWS]).T / around.sum(axis=1, keepdims=True)
+    facing = (
+        (around @ normals)
+        @ np.array([view.rotation[2] for view in LOCATOR_LAYOUT.views]).T
+        / around.sum(axis=1, keepdims=True)
+    )
     # The front sees both sides of a feature, so it is the first view wherever it sees well enough.
     facing[:, 0] += np.where(facing[:, 0] > 0.5, 1, 0)
     facing[:, 2] = -np.inf
     return guides, pairs, np.argsort(-facing, axis=1)[:, :2].astype(np.int32)
 
 
-def learn_experts(shared: tuple[Path, Ints, Ints], task: tuple[Level, int, int]) -> Network:
+def learn_experts(shared: tuple[Path, Ints, Ints], task: tuple[int, int, int]) -> Network:
     """One level's experts, with so many hidden units and steps, from the lessons in a folder."""
     (folder, pairs, views), (level, width, steps) = shared, task
     stored, truth, covered = (np.load(folder / f"{name}.npy", mmap_mode="r") for name in ("maps", "points", "covered"))
     rng = np.random.default_rng([EXPERTS, width])
-    chosen, cells = patch_layout(views, level)
+    patches = Patches.of(LOCATOR_LAYOUT, views, level)
 
     def batch(count: int) -> tuple[Floats, Floats, Floats]:
         numbers = rng.integers(len(stored), size=count)
         offsets = rng.standard_normal((count, LOOKS_PER_SCAN, len(pairs), 2, 3), np.float32)
         zooms = np.exp(ZOOM * rng.standard_normal((*offsets.shape[:-1], 1), np.float32))
-        aims = offsets * SIDES * zooms * np.float32(level.jitter)
+        aims = offsets * SIDES * zooms * np.float32(LOCATOR_LAYOUT.jitters[level])
         shifts = rng.standard_normal(aims.shape, np.float32) * WARP * rng.random(zooms.shape, np.float32) ** 1.5
         warps = np.concatenate([aims, shifts, rng.uniform(*WARP_WIDTHS, zooms.shape)], axis=-1, dtype=np.float32)
         starts, inputs = truth[numbers][:, None, pairs] - aims, []
@@ -84,7 +85,7 @@ def learn_experts(shared: tuple[Path, Ints, Ints], task: tuple[Level, int, int])
             maps = depths * np.float32(DEPTH_STEP)
             maps[depths == NO_DEPTH] = np.nan
             for places, zoom, warp in zip(starts[row], zooms[row], warps[row], strict=True):
-                inputs.append(look(maps, places, chosen, cells * zoom.reshape(-1, 1), warp.reshape(-1, 7)))
+                inputs.append(patches.look(maps, places, zoom.reshape(-1, 1), warp.reshape(-1, 7)))
         covers = covered[numbers.repeat(LOOKS_PER_SCAN)][:, pairs].swapaxes(0, 1).reshape(len(pairs), -1)
         return np.concatenate(inputs, axis=1), np.moveaxis(offsets, 2, 0).reshape(len(pairs), -1, 3), covers
 

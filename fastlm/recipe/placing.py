@@ -9,7 +9,8 @@ import numpy as np
 from fastlm.recipe.sources import Source
 from fastlm.surface.closest import SurfaceIndex
 from fastlm.surface.mesh import Mesh
-from fastlm.surface.range_map import View, draw, sample
+from fastlm.surface.range_map import draw, sample
+from fastlm.surface.view import View
 from fastlm_kernels.arrays import Floats
 
 DEFINITIONS: dict[str, Any] = tomllib.loads(Path(__file__).with_name("landmarks.toml").read_text(encoding="utf-8"))

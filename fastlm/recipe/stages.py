@@ -10,12 +10,12 @@ from typing import TypeVar
 import numpy as np
 
 from fastlm.batch.parallel import Workers
-from fastlm.locating.experts import COARSE, FINE, SHAPE, VIEWS
+from fastlm.locating.experts import COARSE, FINE
 from fastlm.model import Anchors, Finder, Locator, Model
 from fastlm.recipe.calibration import calibrate
 from fastlm.recipe.features import add_features
 from fastlm.recipe.finder import learn_finder
-from fastlm.recipe.lessons import expert_lesson, finder_lessons
+from fastlm.recipe.lessons import LOCATOR_LAYOUT, expert_lesson, finder_lessons
 from fastlm.recipe.locator import choose_guides, learn_experts
 from fastlm.recipe.population import Population
 from fastlm.recipe.shapes import learn_shapes
@@ -47,7 +47,7 @@ def cook(population: Population, work: Path, effort: float, workers: Workers, sa
         guides, pairs, views = choose_guides(population.atlas)
         stage("expert scans", lambda: _write_lessons(work, scaled(EXPERT_SCANS), population, guides, workers))
         levels = [(level, width, scaled(steps)) for level, width, steps in LEVELS]
-        return Locator(guides, pairs, views, *workers.map(learn_experts, levels, (work, pairs, views)))
+        return Locator(LOCATOR_LAYOUT, guides, pairs, views, *workers.map(learn_experts, levels, (work, pairs, views)))
 
     template, shape = stage("shapes", lambda: learn_shapes(population, scaled(HEADS)))
     model = Model(template, shape, population.atlas.landmark_sets, stage("finder", finder), stage("locator", locator))
@@ -56,7 +56,8 @@ def cook(population: Population, work: Path, effort: float, workers: Workers, sa
 
 
 def _write_lessons(work: Path, count: int, population: Population, guides: Anchors, workers: Workers) -> None:
-    maps = np.lib.format.open_memmap(work / "maps.npy", "w+", np.int16, (count, len(VIEWS), *SHAPE))
+    views = LOCATOR_LAYOUT.views
+    maps = np.lib.format.open_memmap(work / "maps.npy", "w+", np.int16, (count, len(views), *views[0].shape))
     points, covered = (
         np.empty((count, len(guides.names), 3), np.float32),
         np.empty((count, len(guides.names)), np.float32),

@@ -3,7 +3,8 @@
 import numpy as np
 
 from fastlm.model.features import Appearance
-from fastlm.sfam.maps import Maps, intensity_grids, range_grids
+from fastlm.model.layouts import SfamLayout
+from fastlm.sfam.maps import Maps
 from fastlm_kernels.arrays import Bools, Floats
 
 KEPT_VARIANCE = 0.95
@@ -27,20 +28,19 @@ def centred(patches: Floats) -> Floats:
     return patches - patches.mean(axis=(-2, -1), keepdims=True)
 
 
-def geometry_patches(maps: Maps, points: Floats) -> Floats:
+def geometry_patches(maps: Maps, points: Floats, layout: SfamLayout) -> Floats:
     """Each is centred, so that it does not matter where z = 0 lies."""
-    return centred(range_grids(maps.depth, points))
+    return centred(maps.range_grids(points, layout.patch, layout.relief))
 
 
-def texture_patches(maps: Maps, points: Floats) -> Floats:
+def texture_patches(maps: Maps, points: Floats, layout: SfamLayout) -> Floats:
     """Each is centred and has unit contrast, so that neither the skin's tone nor the exposure matters."""
-    assert maps.intensity is not None
-    patches = centred(intensity_grids(maps.intensity, points))
+    patches = centred(maps.intensity_grids(points, layout.patch))
     return patches / np.maximum(patches.std(axis=(1, 2), keepdims=True), np.float32(LEAST_CONTRAST))
 
 
 def learn_appearance(patches: Floats, known: Bools) -> Appearance:
-    """From patches (n, L, 15, 15), of which only the `known` (n, L) count."""
+    """From patches (n, L, patch, patch), of which only the `known` (n, L) count."""
     weights = known.astype(np.float32)[..., None, None]
     mean = (patches * weights).sum(axis=0) / np.maximum(weights.sum(axis=0), 1)
     rows = ((patches - mean) * weights).reshape(len(patches), -1)

@@ -6,7 +6,6 @@ import numpy as np
 from scipy.linalg import eigh
 
 from fastlm.model.features import Classifier, Regions
-from fastlm.sfam.similarity import BINS
 from fastlm_kernels.arrays import Floats, Ints
 
 NEIGHBOURS = 5
@@ -36,7 +35,7 @@ def learn_classifier(regions: Regions, features: Floats, classes: Sequence[str],
         for part in _groups(features[rows], min(KINDS, len(rows) // (4 * SCANS_PER_NEIGHBOUR)))
     ]
     metrics = np.zeros((2, features.shape[1], METRIC_AXES), np.float32)
-    for metric, width in zip(metrics, (len(regions.centres) * BINS, features.shape[1]), strict=True):
+    for metric, width in zip(metrics, (len(regions.centres) * regions.layout.bins, features.shape[1]), strict=True):
         axes = _discriminants(features[:, :width], kinds)
         metric[:width, : axes.shape[1]] = axes
     places = np.hstack(list(features @ metrics))

@@ -5,11 +5,10 @@ import numpy as np
 from fastlm.geometry.correlation import correlate
 from fastlm.model.features import Sfam
 from fastlm.sfam.appearance import LEAST_CONTRAST, geometry_patches, instance, texture_patches
-from fastlm.sfam.maps import Maps, intensity_grids, range_grids
+from fastlm.sfam.maps import Maps
 from fastlm.sfam.objective import Objective
 from fastlm.sfam.resting import Rest
 from fastlm_kernels.arrays import Floats
-from fastlm_schema.model import PATCH
 
 REACH = 7  # mm that a landmark may move from where it came to rest
 # A texture is used if it resembles a face's, as a mean correlation, within so many mm of where the shape says.
@@ -30,15 +29,18 @@ def correlated(sfam: Sfam, maps: Maps, rest: Rest) -> Floats:
 def geometry_meshes(sfam: Sfam, maps: Maps, rest: Rest) -> tuple[Floats, Floats]:
     """(the centres of the regions, F_z over each). They lie on nodes, so that a region needs no interpolation."""
     points = rest.mean
-    patches, centres = instance(sfam.geometry, geometry_patches(maps, points), rest.usable), np.rint(points)
-    return centres, correlate(range_grids(maps.depth, centres, PATCH + 2 * REACH), patches)
+    patches, centres = (
+        instance(sfam.geometry, geometry_patches(maps, points, sfam.layout), rest.usable),
+        np.rint(points),
+    )
+    return centres, correlate(maps.range_grids(centres, sfam.layout.patch + 2 * REACH, sfam.layout.relief), patches)
 
 
 def _texture_meshes(sfam: Sfam, maps: Maps, points: Floats, centres: Floats, usable: Floats) -> Floats | None:
     """F_g over each region, once the texture is slid onto the shape's points. None if no texture fits them."""
     if sfam.texture is None or maps.intensity is None or not usable.any():
         return None
-    regions = intensity_grids(maps.intensity, points, PATCH + 2 * REACH)
+    regions = maps.intensity_grids(points, sfam.layout.patch + 2 * REACH)
     if np.median(regions.std(axis=(1, 2))) < LEAST_CONTRAST:
         return None
     meshes = correlate(regions, sfam.texture.mean)
@@ -48,8 +50,8 @@ def _texture_meshes(sfam: Sfam, maps: Maps, points: Floats, centres: Floats, usa
         return None
     across, up = together[row, column - 1 : column + 2], together[row - 1 : row + 2, column]
     slip = np.array([column - REACH + _summit(across), row - REACH + _summit(up), 0])
-    patches = instance(sfam.texture, texture_patches(maps, points + slip), usable)
-    return correlate(intensity_grids(maps.intensity, centres + slip, PATCH + 2 * REACH), patches)
+    patches = instance(sfam.texture, texture_patches(maps, points + slip, sfam.layout), usable)
+    return correlate(maps.intensity_grids(centres + slip, sfam.layout.patch + 2 * REACH), patches)
 
 
 def objective(rest: Rest, meshes: Floats, centres: Floats) -> Objective:

@@ -7,12 +7,14 @@ import numpy as np
 
 from fastlm.model import Anchors, Model
 from fastlm.model.features import Appearance, Sfam
+from fastlm.model.layouts import SfamLayout
 from fastlm.sfam.appearance import KEPT_VARIANCE, components, geometry_patches, learn_appearance, texture_patches
 from fastlm.sfam.fitting import correlated
-from fastlm.sfam.maps import RELIEF, Maps, depth_at, range_grids, skin_rows
+from fastlm.sfam.maps import Maps, skin_rows
 from fastlm.sfam.resting import rest_on_surface
 from fastlm_kernels.arrays import Bools, Floats
 
+LAYOUT = SfamLayout()
 KEPT_SHAPE = 0.995  # of the variance. At 95%, the modes that are left out would alone miss a landmark by 1 mm.
 MOST_SHAPES, MOST_DEPARTURES = 100, 30
 BASE_WORTH = 15  # scans: what the base model's knowledge of configurations counts for
@@ -45,7 +47,7 @@ def train_sfam(examples: Sequence[Example], anchors: Anchors, base: Model) -> Sf
             others = learn_sfam([one for row, one in enumerate(examples) if row % FOLDS != fold], anchors, base)
             trials += [(others, one) for one in examples[fold::FOLDS][:TUNING_SCANS]]
 
-    rests = [rest_on_surface(model, one.maps.depth) for model, one in trials]
+    rests = [rest_on_surface(model, one.maps) for model, one in trials]
 
     def misses(balance: Floats) -> Floats:
         missed = np.full((len(trials), *sfam.errors.shape), np.nan)
@@ -76,9 +78,11 @@ def learn_sfam(examples: Sequence[Example], anchors: Anchors, base: Model) -> Sf
     labelled, known = np.array([one.labelled for one in examples]), np.array([_shown(one) for one in examples])
     frontal = 2 * known.sum(axis=0) > labelled.sum(axis=0)
     known &= frontal
-    geometry = learn_appearance(np.array([geometry_patches(one.maps, one.points) for one in examples]), known)
+    geometry = learn_appearance(np.array([geometry_patches(one.maps, one.points, LAYOUT) for one in examples]), known)
     errors, balance = np.full((len(frontal), 3), USUAL_ERROR, np.float32), np.array([0, 1], np.float32)
-    return Sfam(anchors, mean, modes, frontal.astype(np.float32), errors, balance, geometry, _texture(examples, known))
+    return Sfam(
+        LAYOUT, anchors, mean, modes, frontal.astype(np.float32), errors, balance, geometry, _texture(examples, known)
+    )
 
 
 def _texture(examples: Sequence[Example], known: Bools) -> Appearance | None:
@@ -86,15 +90,15 @@ def _texture(examples: Sequence[Example], known: Bools) -> Appearance | None:
     if len(rows) < FEWEST_TEXTURED:
         return None
     return learn_appearance(
-        np.array([texture_patches(examples[row].maps, examples[row].points) for row in rows]), known[rows]
+        np.array([texture_patches(examples[row].maps, examples[row].points, LAYOUT) for row in rows]), known[rows]
     )
 
 
 def _shown(example: Example) -> Bools:
     """The labels whose patches the front view shows."""
-    depth, points = example.maps.depth, example.points
-    empty = (range_grids(depth, points) == -RELIEF).mean(axis=(1, 2))
-    return example.labelled & ~(depth_at(depth, points) - points[:, 2] > IN_SIGHT) & (empty < MOST_EMPTY)
+    maps, points = example.maps, example.points
+    empty = (maps.range_grids(points, LAYOUT.patch, LAYOUT.relief) == -LAYOUT.relief).mean(axis=(1, 2))
+    return example.labelled & ~(maps.depth_at(points) - points[:, 2] > IN_SIGHT) & (empty < MOST_EMPTY)
 
 
 def _configurations(examples: Sequence[Example], anchors: Anchors, base: Model) -> tuple[Floats, Floats]:

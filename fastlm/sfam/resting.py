@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import cho_solve, solve_triangular
 
 from fastlm.model.features import Sfam
-from fastlm.sfam.maps import depth_at
+from fastlm.sfam.maps import Maps
 from fastlm_kernels.arrays import Floats
 
 GAPS = (5.0, 4.0, 3.0, 2.2, 1.6, 1.2, 1.0, 1.0)  # mm: the ordinary distance from the model to bare skin, step by step
@@ -32,13 +32,13 @@ class Rest:
         return self.mean + np.tensordot(weights, self.modes, 1)
 
 
-def rest_on_surface(sfam: Sfam, depth: Floats, cover: Floats | float = USUAL_COVER) -> Rest:
+def rest_on_surface(sfam: Sfam, maps: Maps, cover: Floats | float = USUAL_COVER) -> Rest:
     """`cover` is the chance that each point of `sfam.mean` is covered, before its depth is looked at."""
     modes, count = sfam.modes.astype(np.float32), len(sfam.frontal)
     frontal = np.concatenate([sfam.frontal, np.ones(len(sfam.mean) - count)])
     points, weights = sfam.mean, np.zeros(len(modes))
     for ordinary in GAPS:
-        heights = depth_at(depth, (points + STEPS[:, None]).reshape(-1, 3)).reshape(len(STEPS), -1)
+        heights = maps.depth_at((points + STEPS[:, None]).reshape(-1, 3)).reshape(len(STEPS), -1)
         normals = np.vstack([(heights[3:] - heights[1:3]) / (2 * SLOPE_STEP), np.ones(len(points))])
         present = np.isfinite(heights[0]) * frontal
         smooth = (np.abs(normals) < STEEPEST).all(axis=0)

@@ -28,13 +28,15 @@ def sfam_guides(face: Face, model: Model, scan: Scan | None = None) -> Guides:
 
     sfam, classifier = model.sfam, model.classifier
     assert sfam is not None
-    maps = front_maps(face, scan if sfam.texture else None)
+    maps = front_maps(face, sfam.layout.view, scan if sfam.texture else None)
     cover = np.full(len(sfam.mean), USUAL_COVER)
     if classifier:
-        pattern = classifier.patterns[classify(classifier, histograms(classifier.regions, maps.depth))]
-        near = nearness(sfam.mean, classifier.regions.centres)
+        view = classifier.regions.layout.view
+        front = maps if view == maps.view else front_maps(face, view)
+        pattern = classifier.patterns[classify(classifier, histograms(classifier.regions, front))]
+        near = nearness(sfam.mean, classifier.regions)
         cover = np.clip(near @ pattern / near.sum(axis=1), USUAL_COVER, SUREST_COVER)
-    rest = rest_on_surface(sfam, maps.depth, cover)
+    rest = rest_on_surface(sfam, maps, cover)
     precision = np.maximum(rest.usable, INFERRED)[:, None] / sfam.errors**2
     return Guides(sfam.anchors, correlated(sfam, maps, rest), precision[..., None] * np.eye(3), rest.covered)
 
@@ -43,12 +45,12 @@ def occlusion_class(fit: "Fit", model: Model) -> str | None:
     """None if the model has no classifier."""
     if model.classifier is None:
         return None
-    features = occlusion_features(fit, model, model.classifier.regions, front_maps(fit.face).depth)
+    features = occlusion_features(fit, model, model.classifier.regions)
     return model.classifier.classes[classify(model.classifier, features)]
 
 
-def occlusion_features(fit: "Fit", model: Model, regions: Regions, depth: Floats) -> Floats:
-    """`depth` is the range map of the fit's face."""
+def occlusion_features(fit: "Fit", model: Model, regions: Regions) -> Floats:
+    front = front_maps(fit.face, regions.layout.view)
     return np.concatenate(
-        [histograms(regions, depth), covers(regions, model.template, depth, fit.modelled, fit.covered)]
+        [histograms(regions, front), covers(regions, model.template, front, fit.modelled, fit.covered)]
     )

@@ -7,7 +7,8 @@ from fastlm.simulation.head import Head
 from fastlm.simulation.solids import blob, tube
 from fastlm.surface.mesh import Mesh, join
 from fastlm.surface.pose import turned
-from fastlm.surface.range_map import View, draw, sample
+from fastlm.surface.range_map import draw, sample
+from fastlm.surface.view import View
 
 OCCLUDERS = ("hand over eye", "hand over mouth", "glasses", "hair", "scarf", "mask")
 

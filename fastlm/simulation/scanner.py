@@ -8,7 +8,8 @@ from scipy.ndimage import gaussian_filter
 from fastlm.simulation.solids import lumps
 from fastlm.surface.mesh import Mesh
 from fastlm.surface.pose import compose, move
-from fastlm.surface.range_map import View, draw
+from fastlm.surface.range_map import draw
+from fastlm.surface.view import View
 from fastlm_kernels.arrays import Floats
 from fastlm_kernels.close_crevices import close_crevices
 from fastlm_kernels.fuse_ranges import fuse_ranges

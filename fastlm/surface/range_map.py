@@ -1,12 +1,10 @@
 """Orthographic range maps of a mesh."""
 
-from dataclasses import dataclass
-from functools import cached_property
-
 import numpy as np
 
 from fastlm.surface.mesh import Mesh
-from fastlm.surface.pose import compose, move, turned
+from fastlm.surface.pose import move
+from fastlm.surface.view import View
 from fastlm_kernels.arrays import Floats, Ints
 from fastlm_kernels.cut_spikes import cut_spikes
 from fastlm_kernels.fill_holes import fill_holes
@@ -16,27 +14,6 @@ from fastlm_kernels.sample_grid import sample_grid
 SPIKE_SLOPE = 1.5  # mm per mm, downhill on all four sides at once: no part of a face is so sharp
 LARGEST_HOLE = 250.0  # mm^2: above a nostril or a brow's dropout, and below an open mouth
 NO_OWNER = np.empty((0, 0), np.int32)
-
-
-@dataclass(frozen=True)
-class View:
-    """A camera. Columns run to its right, rows upward, and depth in mm towards it."""
-
-    yaw: float  # degrees to the subject's left
-    pitch: float  # degrees above
-    centre: tuple[float, float, float]  # the point at the middle of the map, which has depth 0
-    shape: tuple[int, int]  # rows, columns
-    pixel: float = 1.0  # mm
-
-    @cached_property
-    def rotation(self) -> Floats:
-        return turned(self.yaw, self.pitch)
-
-    @cached_property
-    def matrix(self) -> Floats:
-        """(4, 4): from a point to (column, row, depth)."""
-        linear = self.rotation * [[1 / self.pixel], [1 / self.pixel], [1]]
-        return compose(linear, [(self.shape[1] - 1) / 2, (self.shape[0] - 1) / 2, 0] - linear @ self.centre)
 
 
 def draw(mesh: Mesh, view: View, pose: Floats | None = None, owner: Ints = NO_OWNER) -> Floats:

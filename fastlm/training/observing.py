@@ -12,6 +12,7 @@ from fastlm.fitting.fit import fit_face
 from fastlm.formats import as_scan
 from fastlm.landmarks import Landmarks
 from fastlm.model import Model
+from fastlm.model.layouts import SfamLayout
 from fastlm.sfam.maps import Maps, front_maps
 from fastlm.sfam.similarity import pooling_of
 from fastlm.sfam.stages import occlusion_features
@@ -62,9 +63,9 @@ def observe(shared: tuple[Model, tuple[str, ...], float | None], item: tuple[Cas
     nearest = np.minimum(KDTree(dense).query(np.nan_to_num(labels).astype(np.float32))[1], len(dense) - 1).astype(int)
     if case.occlusion and base.classifier:
         rows, pooling = pooling_of(base.classifier.regions, base.template)
-        features = occlusion_features(fit, base, base.classifier.regions, front_maps(fit.face).depth)
+        features = occlusion_features(fit, base, base.classifier.regions)
         occlusion = features, fit.covered[rows] @ pooling
-    maps, size = front_maps(face, scan) if mapped else None, mm_per_unit / scale_of(pose)
+    maps, size = front_maps(face, SfamLayout.view, scan) if mapped else None, mm_per_unit / scale_of(pose)
     # The caller has the scan, and need not be sent it again.
     case = Case(case.id, None, case.source, case.points, case.occlusion)
     return Observation(

@@ -7,7 +7,8 @@ from fastlm.model import Anchors
 from fastlm.surface.closest import SurfaceIndex
 from fastlm.surface.mesh import Mesh
 from fastlm.surface.pose import FLIP, move
-from fastlm.surface.range_map import View, draw
+from fastlm.surface.range_map import draw
+from fastlm.surface.view import View
 from tests.reference.true_results import any_pose, face
 
 STEP = 2.5  # mm between its vertices, as seen from the front

@@ -1,5 +1,8 @@
 import pickle
 import shutil
+import subprocess
+import sys
+from dataclasses import replace
 
 import h5py
 import numpy as np
@@ -74,3 +77,47 @@ def test_a_damaged_cut_or_missing_model_is_refused(tmp_path):
     for name in ("cut.h5", "damaged.h5", "absent.h5"):
         with pytest.raises(fastlm.ModelError, match=name):
             fastlm.load_model(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("stage", "change"),
+    [
+        ("finder", {"spacing": 7}),
+        ("locator", {"steps": ((3.6, 9, 5.5), (2, 5, 3))}),
+        ("sfam", {"relief": 6}),
+    ],
+)
+def test_a_stage_sees_through_the_layout_that_its_model_stores(simulated, tmp_path, stage, change):
+    shipped, method = fastlm.load_model(), "sfam" if stage == "sfam" else "auto"
+    part = getattr(shipped, stage)
+    replace(shipped, **{stage: replace(part, layout=replace(part.layout, **change))}).save(tmp_path / "other.h5")
+    other = fastlm.load_model(tmp_path / "other.h5")
+    assert other.digest != shipped.digest
+    ours, theirs = (fastlm.detect(simulated.scan, model=model, method=method).dense for model in (shipped, other))
+    assert 0.001 < np.abs(ours - theirs).max() < 10
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("finder/layout", "[49, 41]", "[9, 41]"),
+        ("locator/layout", "[0, 2, 1, 3]", "[0, 2, 1, 9]"),
+        ("sfam/layout", "[221, 171]", "[0, 171]"),
+        ("classifier/regions/layout", '"side": 50', '"side": 5'),
+    ],
+)
+def test_a_layout_that_would_mislead_a_kernel_is_refused(tmp_path, name, old, new):
+    fastlm.load_model().save(tmp_path / "bad.h5")
+    with h5py.File(tmp_path / "bad.h5", "r+") as file:
+        file[name][()] = file[name].asstr()[()].replace(old, new)
+    with pytest.raises(fastlm.ModelError, match=r"bad\.h5"):
+        fastlm.load_model(tmp_path / "bad.h5")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no limit on a file's size to stand in for a full disk")
+def test_a_full_disk_is_an_error_and_leaves_no_model(tmp_path):
+    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (10**6, 10**6))"
+    program = f"import fastlm; model = fastlm.load_model(); {limit}; model.save('new.h5')"
+    ended = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True)
+    assert ended.returncode == 1 and "OutputError: new.h5: cannot be written" in ended.stderr
+    assert not list(tmp_path.glob("*new.h5*"))

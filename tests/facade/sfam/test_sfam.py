@@ -7,11 +7,12 @@ from scipy.optimize import minimize
 
 import fastlm
 from fastlm.finding import find_face
+from fastlm.model.layouts import SfamLayout
 from fastlm.sfam import sfam_guides
 from fastlm.sfam.appearance import components, instance, learn_appearance
 from fastlm.sfam.classifying import SCANS_PER_NEIGHBOUR, classify, learn_classifier
 from fastlm.sfam.fitting import geometry_meshes, objective
-from fastlm.sfam.maps import FRONT, front_maps
+from fastlm.sfam.maps import front_maps
 from fastlm.sfam.resting import rest_on_surface
 from fastlm.simulation import simulate
 from fastlm.simulation.colour import paint
@@ -56,8 +57,8 @@ def test_an_instance_follows_a_face_up_to_three_sigma():
 def test_the_fit_reaches_what_nelder_mead_does():
     sfam = fastlm.load_model().sfam
     for seed in range(2):
-        maps = front_maps(face(seed))
-        rest = rest_on_surface(sfam, maps.depth)
+        maps = front_maps(face(seed), SfamLayout.view)
+        rest = rest_on_surface(sfam, maps)
         centres, meshes = geometry_meshes(sfam, maps, rest)
         function, start = objective(rest, sfam.balance[1] * meshes, centres), np.zeros(len(rest.modes))
         simplex = np.vstack([start, np.eye(len(start))])
@@ -96,7 +97,7 @@ def test_intensity_comes_from_a_uv_map_vertex_colours_or_a_cloud():
         with_colors(scan, grey),
         fastlm.Scan(scan.vertices, None, grey),
     ):
-        values = sample(front_maps(found, coloured).intensity, FRONT, points)[0]
+        values = sample(front_maps(found, SfamLayout.view, coloured).intensity, SfamLayout.view, points)[0]
         np.testing.assert_allclose(values, points[:, 1] + 127.5, atol=1.5)
 
 
@@ -106,7 +107,7 @@ def test_the_default_method_decodes_no_texture():
     assert fastlm.detect(fastlm.Scan(scan.vertices, scan.triangles, texture=texture)).occlusion_class == "unoccluded"
 
 
-@pytest.mark.parametrize("method", ["auto", "sfam"])
+@pytest.mark.parametrize("method", ["auto", "dense", "sfam"])
 @pytest.mark.parametrize(
     ("kind", "name"), [("hand over eye", "eye"), ("hand over mouth", "mouth"), ("glasses", "glasses")]
 )
