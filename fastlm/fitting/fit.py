@@ -7,6 +7,7 @@ import numpy as np
 from fastlm.finding import Face
 from fastlm.fitting.basis import basis_of, guide_basis
 from fastlm.fitting.guided import bend, fit_guided
+from fastlm.fitting.occlusion import occlusion_of
 from fastlm.fitting.settling import settle
 from fastlm.guides import Guides
 from fastlm.locating import locate
@@ -47,7 +48,7 @@ def fit_face(
         from fastlm.dense import fit_dense
 
         modelled = points = fit_dense(index, model).astype(np.float32)
-        covered = np.zeros(len(points), np.float32)
+        covered = occlusion_of(face.mesh, basis, points)
     if pins:
         pins = pins.moved(face.pose)
         points = bend(points, guide_basis(basis, pins.anchors), pins)
