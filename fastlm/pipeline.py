@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fastlm.assessing.status import is_faceless, reasons
-from fastlm.assessing.uncertainty import doubt, is_seen, radii
+from fastlm.assessing.uncertainty import MANUAL_RADIUS, doubt, is_seen, radii
 from fastlm.assistance import assisted_face
 from fastlm.batch.threads import single_threaded
 from fastlm.finding.face import no_face
@@ -21,8 +21,6 @@ from fastlm.sfam import occlusion_class
 from fastlm.surface.pose import face_pose, move, scale_of
 from fastlm.units import parse_units, settle_scale
 from fastlm_kernels.arrays import Floats
-
-MANUAL_RADIUS = 1.5  # mm: holds 9 in 10 of one rater's clicks, going by the 1.31 mm between a rater's repeats
 
 
 def detect(
@@ -88,7 +86,7 @@ def result_of(
         pose=pose,
         mm_per_unit=mm_per_unit,
         scale_source=scale_source,
-        reasons=reasons(fit, doubts, model, size, stated is not None),
+        reasons=reasons(fit, doubts, model, anchors, manual, size, scale_source),
         notes=scan.notes + (tuple(scan.texture.notes) if scan.texture else ()),
         manual=manual,
     )

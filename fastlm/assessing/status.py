@@ -1,12 +1,14 @@
 """The reasons for a person to look at a scan. The limits were set on simulated scans."""
 
+from collections.abc import Collection
 from functools import lru_cache
 
 import numpy as np
 
-from fastlm.assessing.uncertainty import is_seen, radii
+from fastlm.assessing.proportions import proportion_fault
+from fastlm.assessing.uncertainty import MANUAL_RADIUS, is_seen, radii
 from fastlm.fitting.fit import Fit
-from fastlm.model import Anchors, Model
+from fastlm.model import Anchors, Model, Template
 from fastlm.units import size_fault
 from fastlm_kernels.arrays import Floats
 
@@ -16,6 +18,7 @@ WORST_MISFIT = 1.6  # mm: the median distance of the scan from the shape model
 WORST_MEAN_RADIUS = 4.8  # mm
 FACELESS_RADIUS = 8.5  # mm in the working frame: the mean that a ball or a torso exceeds
 STRAY, WORST_RISK = 10.0, 2.2  # mm, and the sum of (radius / STRAY) ** 4, which goes with the chance of such a miss
+CLEARED_RISK = 0.7 * WORST_RISK
 
 
 def is_faceless(fit: Fit, doubts: Floats | None, model: Model) -> bool:
@@ -25,14 +28,18 @@ def is_faceless(fit: Fit, doubts: Floats | None, model: Model) -> bool:
     return bool(radii(fit, doubts, model, fit.guides.anchors).mean() > FACELESS_RADIUS)
 
 
-def reasons(fit: Fit, doubts: Floats | None, model: Model, size: float, stated: bool) -> tuple[str, ...]:
-    """`size` is the face's size over the mean face's, and `stated` whether that rests on a unit that the user gave."""
+def reasons(
+    fit: Fit, doubts: Floats | None, model: Model, anchors: Anchors, manual: Collection[str], size: float, source: str
+) -> tuple[str, ...]:
+    """`size` is the face's size over the mean face's, by a scale from this source. `manual` are among `anchors`."""
     found = []
     if fit.face.odds < (SAFE_ODDS if doubts is None else LEAST_ODDS):
         found.append("this may not be a face, or it may be wrongly posed")
     if fit.face.rivals:
         found.append("the scan holds more than one face; give hints to choose")
-    if stated and (fault := size_fault(size)):
+    if source == "guessed" and (fault := proportion_fault(fit.points, model, size)):
+        found.append(fault)
+    if source == "stated" and (fault := size_fault(size)):
         found.append(fault)
         size = 1.0
     if fit.observed.mean() < LEAST_OBSERVED:
@@ -40,18 +47,28 @@ def reasons(fit: Fit, doubts: Floats | None, model: Model, size: float, stated: 
     elif np.median(np.linalg.norm((fit.points - fit.modelled)[::5][fit.observed[::5]], axis=1)) > WORST_MISFIT:
         found.append("the surface is unlike any face that the model knows")
     if doubts is not None and fit.guides:
-        anchors = _named(fit.guides.anchors)
-        radius = size * radii(fit, doubts, model, anchors)
-        risks = is_seen(fit, anchors) * (radius / STRAY) ** 4
+        guides, names = _named(fit.guides.anchors, anchors, model.template)
+        settled = np.isin(names, list(manual))
+        radius = np.where(settled, MANUAL_RADIUS, size * radii(fit, doubts, model, guides))
+        risks = ~settled * is_seen(fit, guides) * (radius / STRAY) ** 4
         if radius.mean() > WORST_MEAN_RADIUS:
             found.append("the landmarks are uncertain throughout")
         elif risks.sum() > WORST_RISK:
-            worst = ", ".join(anchors.names[row] for row in np.argsort(-risks)[:3])
+            order = np.argsort(-risks)
+            # As many as a person must place to clear the reason, and some more, since placing them moves the rest.
+            count = np.count_nonzero(np.cumsum(risks[order[::-1]]) > CLEARED_RISK)
+            worst = ", ".join(dict.fromkeys(names[order[:count]]))
             found.append(f"the face is uncertain around {worst}, although the scan has surface there")
     return tuple(found)
 
 
-@lru_cache(maxsize=4)
-def _named(guides: Anchors) -> Anchors:
-    """The guides that are landmarks. The others lie on blank skin, and are always uncertain."""
-    return guides.take([row for row, name in enumerate(guides.names) if not name.startswith("guide")])
+@lru_cache(maxsize=8)
+def _named(guides: Anchors, landmarks: Anchors, template: Template) -> tuple[Anchors, np.ndarray]:
+    """The guides that are landmarks, and the nearest of the result's own, by which a person can correct each.
+
+    The other guides lie on blank skin, and are always uncertain.
+    """
+    named = guides.take([row for row, name in enumerate(guides.names) if not name.startswith("guide")])
+    apart = np.linalg.norm(named.on(template.vertices)[:, None] - landmarks.on(template.vertices), axis=2)
+    apart[np.equal.outer(np.array(named.names, object), np.array(landmarks.names, object))] = -1
+    return named, np.array(landmarks.names)[apart.argmin(axis=1)]

@@ -38,7 +38,7 @@ def test_a_second_face_asks_for_review(lap):
 def test_hints_and_pins_choose_between_faces(lap, which, keyword):
     scan, truth = lap[0], lap[1][which]
     given = rough(truth) if keyword == "hints" else {name: truth[name] for name in ROUGH}
-    result = fastlm.detect(scan, **{keyword: given})
+    result = fastlm.detect(scan, units="mm", **{keyword: given})
     assert np.linalg.norm(result.landmarks.points - truth.points, axis=1).mean() < 2
     assert keyword == "pinned" or result.status == "ok"
 
