@@ -19,6 +19,7 @@ from typing import TypeVar
 Value = TypeVar("Value")
 PATIENCE_SECONDS = 2.0  # a virus scanner or an indexer lets go of a file within this
 RETRY_SECONDS = 0.05
+NAME_LETTERS = 200  # of a name, kept in those made from it: Windows takes 255
 SHARING_VIOLATION = 32  # Windows' error code
 ASIDE, DELETED = "old", "deleted"  # the endings of a file that awaits its successor, and of one that awaits its end
 
@@ -75,13 +76,13 @@ def delete_file(path: Path) -> None:
 
 def finish_replacing(target: Path) -> None:
     """Put right what a kill in the middle of `replace_file` or `delete_file` left. For the target's only writer."""
-    left = f".{glob.escape(target.name)}.{'[0-9a-f]' * 8}."
+    left = f".{glob.escape(target.name[:NAME_LETTERS])}.{'[0-9a-f]' * 8}."
     for old in target.parent.glob(left + ASIDE):
         if target.exists():
             delete_file(old)
         else:
             old.rename(target)
-    for deleted in target.parent.glob(f".*{glob.escape(target.name)}.*.{DELETED}"):
+    for deleted in target.parent.glob(f".*{glob.escape(target.name[:NAME_LETTERS])}.*.{DELETED}"):
         with suppress(OSError):  # it is deleted already, and stays listed until its last reader closes it
             deleted.unlink()
 
@@ -104,7 +105,7 @@ def _replace(new: Path, target: Path) -> None:
 
 
 def _hidden(path: Path, ending: str) -> Path:
-    return path.with_name(f".{path.name}.{secrets.token_hex(4)}.{ending}")
+    return path.with_name(f".{path.name[:NAME_LETTERS]}.{secrets.token_hex(4)}.{ending}")
 
 
 def _patiently(action: Callable[[], Value]) -> Value:

@@ -1,6 +1,5 @@
 """`fastlm build`."""
 
-import shlex
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +8,7 @@ import click
 from fastlm.cli.options import overwrite_option, parallel_options
 from fastlm.cli.progress import Progress, one_line
 from fastlm.cli.running import long_run
+from fastlm.shell import quote
 
 FEW_PEOPLE = 50  # below this, the modes hold nearly all of each face
 
@@ -48,7 +48,7 @@ def command(scans: tuple[str, ...], output: str, results: str | None, scheduler:
         f"{output}: {sizes} and {len(model.anchors().names)} landmarks, from {used:,} scans ({left_out:,} left out)",
         f"{results}: each scan's own correspondences, which identify people",
         *(["A model of so few people can reveal their faces; guard it as you do the scans."] * (used < FEW_PEOPLE)),
-        f"Next: fastlm detect SCANS --model {shlex.quote(output)} -o results.h5",
+        f"Next: fastlm detect SCANS --model {quote(output)} -o results.h5",
     ]
     for line in lines:
         click.echo(one_line(line))
