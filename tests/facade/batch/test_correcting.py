@@ -115,7 +115,7 @@ def test_landmarks_in_another_frame_are_refused(cohort, done):
 @pytest.mark.parametrize(
     ("name", "row", "cause"),
     [
-        ("1.csv", "prnn,0,0,0", "near matches: prn"),
+        ("1.csv", "prnn,1,2,3", "near matches: prn"),
         ("1.csv", "prn,900,0,0", "off the head"),
         ("9.csv", "prn,0,0,0", "no scan is named 9"),
     ],
