@@ -9,7 +9,6 @@ from pathlib import Path
 from fastlm.access import readers_of, restrict
 from fastlm.atomic import leftovers, naming_failure, note_beside, replacing, short_name
 from fastlm.errors import ArgumentError, OutputError
-from fastlm.formats.id_paths import path_for as path_for
 from fastlm.irreplaceable import may_be_scan, spare_results
 from fastlm.seals import add_to_record, digest_of, fill_seal, read_record, read_seal
 from fastlm.sharing import delete_file

@@ -10,10 +10,10 @@ from fastlm.batch.listing import PathLike, walk
 from fastlm.errors import ArgumentError, LandmarkError
 from fastlm.formats import LANDMARK_SUFFIXES, SCAN_SUFFIXES, match_names, read_specimens
 from fastlm.formats.files import suffix_of
+from fastlm.formats.id_paths import written_names
 from fastlm.formats.landmarks.missing import without_false_origin
 from fastlm.formats.landmarks.naming import with_names
 from fastlm.landmarks import Landmarks
-from fastlm.outputs import path_for
 
 Parts = tuple[str, ...]
 
@@ -88,9 +88,11 @@ class ScanIndex:
         self._ids = set(ids)
         self._whole: dict[Parts, list[str]] = defaultdict(list)
         self._ends: dict[Parts, list[str]] = defaultdict(list)
+        self._spellings: dict[str, set[str]] = {}
         for scan_id in sorted(self._ids):
-            exported = path_for("", scan_id, "").as_posix()
-            for parts in {_parts(name) for name in (scan_id, exported, _stem(scan_id, SCAN_SUFFIXES))}:
+            names = {scan_id, _stem(scan_id, SCAN_SUFFIXES), *written_names(scan_id)}
+            self._spellings[scan_id] = {name.replace("\\", "/") for name in names}
+            for parts in {_parts(spelling) for name in names for spelling in (name, name.strip())}:  # tables strip
                 self._whole[parts].append(scan_id)
                 for start in range(1, len(parts)):
                     self._ends[parts[start:]].append(scan_id)
@@ -107,7 +109,9 @@ class ScanIndex:
         parts = _parts(path)
         for start in range(len(parts)):
             if parts[start:] in self._whole:
-                return self._whole[parts[start:]]
+                # Of ids that differ only in letter case or outer spaces, the one that is spelled just so.
+                ids, spelled = self._whole[parts[start:]], "/".join(path.replace("\\", "/").split("/")[start:])
+                return [scan_id for scan_id in ids if spelled in self._spellings[scan_id]] or ids
         return self._ends.get(_parts(name), [])
 
 

@@ -28,6 +28,7 @@ ARRAYS, MAPS = "cohort.h5", "asymmetry"
 FACES, COMPONENTS, MEAN_LANDMARKS = "faces.csv", "components.csv", "mean_landmarks.csv"
 MEAN_FACE, MEAN_MAP, MEAN_PICTURE = "mean_face.ply", "mean_asymmetry.ply", "mean_asymmetry.png"
 FILES = (ARRAYS, FACES, COMPONENTS, MEAN_LANDMARKS, MEAN_FACE, MEAN_MAP, MEAN_PICTURE)
+SCALE_SOURCES = ("stated", "guessed", "unknown")  # from the surest
 COLOUR_LIMIT = 4.0  # mm: one scale for every face, on which ordinary asymmetry is pale
 
 
@@ -97,9 +98,12 @@ def _write_tables(cohort: Cohort, folder: Path, outputs: Outputs) -> None:
     }
     with outputs.writing(folder / FACES) as temporary:
         write_csv(temporary, list(columns), zip(*columns.values(), strict=True))
-    rows = zip(names, np.sqrt(found.variances), found.shares, np.cumsum(found.shares), strict=True)
+    weakest = max(cohort.scale_sources, key=SCALE_SOURCES.index)
+    rows = zip(
+        names, np.sqrt(found.variances), found.shares, np.cumsum(found.shares), [weakest] * len(names), strict=True
+    )
     with outputs.writing(folder / COMPONENTS) as temporary:
-        write_csv(temporary, ["component", "sd_mm", "share", "cumulative_share"], rows)
+        write_csv(temporary, ["component", "sd_mm", "share", "cumulative_share", "scale_source"], rows)
 
 
 def _write_arrays(cohort: Cohort, path: Path) -> None:

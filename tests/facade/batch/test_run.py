@@ -187,7 +187,7 @@ def test_pictures_are_drawn_when_missing_or_stale_and_never_over_a_users_file(sc
     Image.new("RGB", (2, 2)).save("pictures/1.ply.png")
     line = "detect scans/0.ply scans/1.ply -o results.h5 -j 1 --pictures pictures"
     run = command(line)
-    assert run.exit_code == 1 and "1.ply.png: it is not a picture that fastlm drew" in run.stderr
+    assert run.exit_code == 1 and "1.ply.png: it exists, and is not an unedited output" in run.stderr
     with Image.open("pictures/0.ply.png") as ours, Image.open("pictures/1.ply.png") as theirs:
         assert np.asarray(ours).std() > 10 and theirs.size == (2, 2)
     drawn = Path("pictures/0.ply.png").stat().st_mtime_ns

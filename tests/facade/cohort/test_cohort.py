@@ -117,6 +117,8 @@ def test_the_command_writes_tables_arrays_and_maps_that_agree(people, tmp_path):
     out = tmp_path / "out"
     assert "Far from the mean: long\n" in run("cohort", people, "-o", out, "--limit", BULGE)
     faces = table(out / "faces.csv")
+    assert {row["scale_source"] for row in faces.values()} == {"guessed"}
+    assert (out / "components.csv").read_text().endswith(",guessed\n")
     assert [name for name, row in faces.items() if row["outlier"] == "TRUE"] == ["long"]
     assert [name for name, row in faces.items() if float(row["asymmetry_mm"]) > 0.1] == ["../swollen"]
     with h5py.File(out / "cohort.h5") as file, fastlm.open_results(people) as results:
