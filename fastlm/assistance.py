@@ -5,6 +5,7 @@ import numpy as np
 from fastlm.errors import LandmarkError, NoFaceError
 from fastlm.finding import Face, find_face
 from fastlm.formats import match_names
+from fastlm.formats.landmarks.missing import without_codes, without_false_origin
 from fastlm.guides import Guides
 from fastlm.landmarks import Landmarks, unknown_name
 from fastlm.model import Anchors, Model
@@ -52,6 +53,7 @@ def _as_landmarks(given: object, what: str, scan: Scan) -> Landmarks:
         raise LandmarkError(f"{scan.name}: {what} must be Landmarks, or a mapping from name to point")
     pairs = list(given.items())
     marks = Landmarks([name for name, _ in pairs], [point for _, point in pairs])
+    marks = without_false_origin(without_codes(marks), scan)
     kept = ~np.isnan(marks.points[:, 0])
     return Landmarks(np.array(marks.names, object)[kept], marks.points[kept])
 

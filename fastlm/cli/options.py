@@ -15,3 +15,8 @@ def parallel_options(command: Callable[..., Any]) -> Callable[..., Any]:
     jobs = click.option("-j", "--jobs", type=click.IntRange(min=1), help="Processes to run.  [default: one a core]")
     scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask scheduler at this address.")
     return jobs(scheduler(command))
+
+
+names_option = click.option(
+    "--names", metavar="A,B,...|FILE", help="Names, in order, for labels that have none, as in TPS or a bare table."
+)

@@ -7,7 +7,7 @@ from pykdtree.kdtree import KDTree
 
 from fastlm.assistance import assisted_face
 from fastlm.errors import FastlmError, NoFaceError
-from fastlm.evaluation.frames import misplacement
+from fastlm.evaluation.frames import far_off, misplacement
 from fastlm.fitting.fit import fit_face
 from fastlm.formats import as_scan
 from fastlm.landmarks import Landmarks
@@ -36,6 +36,7 @@ class Observation:
     maps: Maps | None
     to_maps: Floats
     occlusion: tuple[Floats, Floats] | None  # the classifier's features, and how much of each region is covered
+    far_off: tuple[str, ...]  # the labels that lay far off the scan, and now count as missing
 
 
 def observe(shared: tuple[Model, tuple[str, ...], float | None], item: tuple[Case, bool]) -> Observation | str:
@@ -58,7 +59,9 @@ def observe(shared: tuple[Model, tuple[str, ...], float | None], item: tuple[Cas
     mm_per_unit = settle_scale(scale_of(pose), units)[0]
     if fault := misplacement(case.points, scan.vertices, mm_per_unit):
         return f"{case.source}: not used: {fault}"
-    labels, occlusion = move(pose, case.points), None
+    far = far_off(case.points, [move(np.linalg.inv(pose), dense), scan.vertices], mm_per_unit)
+    strays, points = tuple(np.array(names)[far].tolist()), np.where(far[:, None], np.nan, case.points)
+    labels, occlusion = move(pose, points), None
     # The tree answers with an index past the end where a distance overflows.
     nearest = np.minimum(KDTree(dense).query(np.nan_to_num(labels).astype(np.float32))[1], len(dense) - 1).astype(int)
     if case.occlusion and base.classifier:
@@ -67,7 +70,17 @@ def observe(shared: tuple[Model, tuple[str, ...], float | None], item: tuple[Cas
         occlusion = features, fit.covered[rows] @ pooling
     maps, size = front_maps(face, SfamLayout.view, scan) if mapped else None, mm_per_unit / scale_of(pose)
     # The caller has the scan, and need not be sent it again.
-    case = Case(case.id, None, case.source, case.points, case.occlusion)
+    case = Case(case.id, None, case.source, points, case.occlusion)
     return Observation(
-        case, dense, labels, nearest, fit.covered[nearest], pose, size, maps, face.pose @ np.linalg.inv(pose), occlusion
+        case,
+        dense,
+        labels,
+        nearest,
+        fit.covered[nearest],
+        pose,
+        size,
+        maps,
+        face.pose @ np.linalg.inv(pose),
+        occlusion,
+        strays,
     )

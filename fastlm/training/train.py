@@ -11,6 +11,7 @@ from fastlm.batch.parallel import Workers, check_parallelism, jobs_for
 from fastlm.batch.threads import single_threaded
 from fastlm.errors import LandmarkError, ModelError
 from fastlm.evaluation.errors import few
+from fastlm.evaluation.frames import OFF_SCAN
 from fastlm.formats.files import PathLike
 from fastlm.formats.landmarks.naming import Names
 from fastlm.model import Model, load_model
@@ -93,6 +94,8 @@ def train(
                 problems.append(found)
             else:
                 observed.append(found)
+                if found.far_off:
+                    problems.append(f"{found.case.source}: left out: {few(found.far_off)}: {OFF_SCAN}")
             progress(done, len(cases))
         names, seen = _labelled(gathered.names, observed, problems)
 

@@ -2,19 +2,26 @@
 
 import click
 
-from fastlm.cli.options import overwrite_option
+from fastlm.cli.options import names_option, overwrite_option
 from fastlm.cli.progress import one_line
 
 
 @click.command()
 @click.argument("results", metavar="RESULTS.h5")
 @click.option("--labels", metavar="DIR|FILE", required=True, multiple=True, help="Landmark files, named after scans.")
+@names_option
 @click.option("--groups", metavar="CSV", help="A table of each scan's expression, occlusion class or other group.")
 @click.option("--plot", metavar="FILE.png", help="Draw the cumulative error there, by landmark or by group.")
 @click.option("-o", "--output", metavar="FILE.csv", help="Write each label's error there.")
 @overwrite_option
 def command(
-    results: str, labels: tuple[str, ...], groups: str | None, plot: str | None, output: str | None, overwrite: bool
+    results: str,
+    labels: tuple[str, ...],
+    names: str | None,
+    groups: str | None,
+    plot: str | None,
+    output: str | None,
+    overwrite: bool,
 ) -> None:
     """Compare results with manual landmarks.
 
@@ -33,7 +40,7 @@ def command(
     if output and not output.lower().endswith(".csv"):
         raise click.UsageError("--output writes a CSV table, so its file must end in .csv")
     with open_results(results) as stored:
-        evaluation = evaluate(stored, labels, groups)
+        evaluation = evaluate(stored, labels, groups, names=names)
         outputs = outputs_from(stored, "evaluate", sources=[groups, *evaluation.files], overwrite=overwrite)
     if plot:
         curves = dict(zip(evaluation.names, evaluation.errors.T, strict=True))

@@ -2,7 +2,7 @@
 
 import click
 
-from fastlm.cli.options import overwrite_option, parallel_options
+from fastlm.cli.options import names_option, overwrite_option, parallel_options
 from fastlm.cli.progress import Progress, one_line
 from fastlm.cli.running import long_run
 from fastlm.shell import quote
@@ -13,6 +13,7 @@ FEW_PEOPLE = 50  # below this, the patches' modes hold nearly all of each face's
 @click.command()
 @click.argument("scans", metavar="SCAN|DIR...", nargs=-1, required=True)
 @click.option("--labels", metavar="DIR|FILE", required=True, multiple=True, help="Landmark files, named after scans.")
+@names_option
 @click.option("-o", "--output", metavar="FILE", required=True, help="The model file to write.")
 @click.option("--base", metavar="FILE", help="The model to start from.  [default: the shipped model]")
 @click.option("--occlusions", metavar="CSV", help="A table of scans and their occlusion classes, to learn those too.")
@@ -22,6 +23,7 @@ FEW_PEOPLE = 50  # below this, the patches' modes hold nearly all of each face's
 def command(
     scans: tuple[str, ...],
     labels: tuple[str, ...],
+    names: str | None,
     output: str,
     base: str | None,
     occlusions: str | None,
@@ -42,7 +44,7 @@ def command(
         from fastlm.outputs import Outputs
         from fastlm.training import gather, train
 
-        gathered = gather(scans, labels, occlusions)
+        gathered = gather(scans, labels, occlusions, names)
         outputs = Outputs("train", sources=[base, *gathered.files], inputs=[SHIPPED], overwrite=overwrite)
         outputs.check(output)
         training = train(
@@ -56,9 +58,9 @@ def command(
         )
         with outputs.writing(output) as temporary:
             training.model.save(temporary)
-    names, tables = training.model.anchors().names, list(training.errors.values())
+    protocol, tables = training.model.anchors().names, list(training.errors.values())
     rows = [["landmark", *(f"{method} {title}" for method in training.errors for title in ("n", "mean", "SD"))]]
-    for name, *errors in [*zip(names, *(table.T for table in tables), strict=True), ("all", *tables)]:
+    for name, *errors in [*zip(protocol, *(table.T for table in tables), strict=True), ("all", *tables)]:
         rows.append([name, *(cell for one in errors for cell in summary(one))])
     lines = ["Too few scans have these labels to hold any out, so the error is not known."]
     if np.isfinite(training.errors["auto"]).any():
@@ -67,7 +69,7 @@ def command(
         lines += ["", "Cross-validated occlusion classes:", *confusion_table(*training.classes)]
     for problem in training.problems:
         click.echo(f"fastlm: {one_line(problem)}", err=True)
-    lines += ["", f"{output}: {len(names)} landmarks, learned from {training.scans:,} scans"]
+    lines += ["", f"{output}: {len(protocol)} landmarks, learned from {training.scans:,} scans"]
     if training.scans < FEW_PEOPLE:
         lines.append("A model of so few people can reveal parts of their faces; guard it as you do the scans.")
     for line in (*lines, f"Next: fastlm detect SCANS --model {quote(output)} -o results.h5"):

@@ -139,6 +139,7 @@ def unnamed(study, request):
 
 
 def test_unnamed_labels_take_names(unnamed):
+    assert ["prn", "3", "3.00", "2.65"] in run("--names", "labels/names.txt")[1]
     with fastlm.open_results("results.h5") as results:
         for names in (["prn", "ex_l", "ch_r", "sn"], "labels/names.txt"):
             evaluation = evaluate(results, "labels", names=names)

@@ -79,3 +79,11 @@ def test_a_pin_stays_put_and_draws_its_neighbours_along(simulated, plain):
 def test_help_that_cannot_be_used_names_the_scan_and_the_cause(simulated, given, message):
     with pytest.raises(fastlm.FastlmError, match=f"simulated scan: .*{message}"):
         fastlm.detect(simulated.scan, **given)
+
+
+@pytest.mark.parametrize("keyword", ["hints", "pinned"])
+@pytest.mark.parametrize("code", [9999, -999, -1, 0])
+def test_a_missing_point_code_steers_nothing(simulated, keyword, code):
+    given = {name: simulated.landmarks[name] for name in ROUGH}
+    plain, coded = (fastlm.detect(simulated.scan, **{keyword: marks}) for marks in (given, given | {"gn": [code] * 3}))
+    assert coded.landmarks == plain.landmarks and "gn" not in coded.manual

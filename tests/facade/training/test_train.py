@@ -13,6 +13,7 @@ from fastlm.model.storage import flatten
 from fastlm.simulation import simulate
 from fastlm.training import TrainingWarning, gather, train
 from fastlm.training.shrinking import shrunk
+from tests.reference.true_results import run
 
 SHIPPED = ("n", "prn", "sn", "sto", "ex_l", "ex_r", "ch_l", "ch_r", "chk_l")
 NAMES = ("Nasion", "prn", "sn", "sto", "ex_l", "ex_r", "ch_l", "ch_r", "mole")
@@ -137,6 +138,21 @@ def test_a_missing_point_code_is_no_label(code):
     marks = [labels(0), labels(1, lambda points: np.vstack([[code] * 3, points[1:]]))]
     gathered = gather([made(0).scan, made(1).scan], marks, None)
     assert np.isnan(gathered.cases[1].points[:, 0]).tolist() == [True] + [False] * 8 and not gathered.problems
+
+
+def test_a_label_far_off_the_scan_is_left_out_even_if_most_are():
+    marks = [labels(0), *(labels(seed, lambda points: np.vstack([[777] * 3, points[1:]])) for seed in (1, 2))]
+    training = trained([made(seed).scan for seed in range(3)], marks)
+    assert sum("left out: Nasion: over 20 mm off the scan" in problem for problem in training.problems) == 2
+    assert errors(training.model)[0] < 3
+
+
+def test_the_command_names_unnamed_labels(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    fastlm.write_scan(made(0).scan, "scans/p.ply")
+    fastlm.write_landmarks(labels(0), "p.csv", format="bare-csv")
+    run("train", "scans", "--labels", "p.csv", "--names", ",".join(NAMES), "-j", 1, "-o", "model.h5")
+    assert fastlm.load_model("model.h5").anchors().names == NAMES
 
 
 def test_unnamed_labels_take_names_and_spelled_out_names_are_measured(tmp_path):
