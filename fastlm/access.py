@@ -1,6 +1,7 @@
 """Who may read a file. An output is no more readable than its sources, or than the file that it replaces.
 
-Windows has no modes or groups: there, every file reads as open to everyone, and takes the permissions of its folder.
+Windows has no modes or groups: there, every file reads as open to everyone, and a new one takes the permissions of its
+folder. One that replaces another takes that one's access list.
 """
 
 import os
@@ -52,7 +53,7 @@ def create_folder(folder: Path, readers: int = EVERYONE) -> None:
 def copy_access(source: Path, path: Path) -> None:
     """Give a file the owner, group, mode and access list of another, as far as this user may, and never more."""
     if sys.platform == "win32":
-        return
+        return _copy_access_list(source, path)
     old = source.stat()
     for owner, group in ((-1, old.st_gid), (old.st_uid, -1)):
         with suppress(OSError):
@@ -78,6 +79,21 @@ def restrict(path: Path, readers: int) -> None:
             _give(path, readers)
         else:
             _set_mode(path, status.st_mode & mask)
+
+
+if sys.platform == "win32":
+    import ctypes
+    from ctypes.wintypes import DWORD
+
+    DACL_SECURITY_INFORMATION = 4
+
+    def _copy_access_list(source: Path, path: Path) -> None:
+        security, size = ctypes.WinDLL("advapi32"), DWORD()
+        security.GetFileSecurityW(str(source), DACL_SECURITY_INFORMATION, None, 0, ctypes.byref(size))
+        descriptor = ctypes.create_string_buffer(size.value)
+        # FAT and some network disks keep no lists.
+        if security.GetFileSecurityW(str(source), DACL_SECURITY_INFORMATION, descriptor, size, ctypes.byref(size)):
+            security.SetFileSecurityW(str(path), DACL_SECURITY_INFORMATION, descriptor)
 
 
 def _allowed(path: str | os.PathLike[str], others_bit: int) -> int:

@@ -36,13 +36,13 @@ if sys.platform == "win32":
     import msvcrt
     from ctypes.wintypes import DWORD, HANDLE, LPCWSTR, LPVOID
 
-    GENERIC_READ, SHARE_ALL, OPEN_EXISTING, OPEN_ALWAYS, DELETE_ON_CLOSE = 0x80000000, 7, 3, 4, 0x04000000
+    GENERIC_READ, GENERIC_WRITE, SHARE_READ, SHARE_ALL, OPEN_EXISTING, OPEN_ALWAYS = 1 << 31, 1 << 30, 1, 7, 3, 4
     _create_file = ctypes.WinDLL("kernel32", use_last_error=True).CreateFileW
     _create_file.argtypes = LPCWSTR, DWORD, DWORD, LPVOID, DWORD, DWORD, HANDLE
     _create_file.restype = HANDLE
 
-    def _open(path: str | Path, share: int, disposition: int, flags: int) -> int:
-        handle = _create_file(os.fspath(path), GENERIC_READ, share, None, disposition, flags, None)
+    def _open(path: str | Path, access: int, share: int, disposition: int) -> int:
+        handle = _create_file(os.fspath(path), access, share, None, disposition, 0, None)
         if handle == HANDLE(-1).value:
             code = ctypes.get_last_error()
             raise InUse if code == SHARING_VIOLATION else ctypes.WinError(code)
@@ -50,11 +50,11 @@ if sys.platform == "win32":
 
     def shared_opener(path: str | Path, flags: int) -> int:
         """An `opener` for reading, which leaves others free to replace the file."""
-        return _open(path, SHARE_ALL, OPEN_EXISTING, 0)
+        return _open(path, GENERIC_READ, SHARE_ALL, OPEN_EXISTING)
 
     def open_exclusive(path: Path) -> int:
-        """The descriptor of a file that nobody else can open, and that goes when it is closed or the process dies."""
-        return _open(path, 0, OPEN_ALWAYS, DELETE_ON_CLOSE)
+        """Make or open a file, which others can then read, as a backup does, but neither write nor delete."""
+        return _open(path, GENERIC_WRITE, SHARE_READ, OPEN_ALWAYS)
 else:
 
     def shared_opener(path: str | Path, flags: int) -> int:

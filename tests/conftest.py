@@ -2,6 +2,7 @@ import atexit
 import os
 import shutil
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,19 @@ os.environ["NUMBA_BOUNDSCHECK"] = "1"
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("quick")
+
+
+@pytest.fixture
+def symlink():
+    """Makes a symbolic link, or skips the test: Windows needs a privilege for it, and Wine only pretends."""
+
+    def make(link, target):
+        with suppress(OSError):
+            os.symlink(target, link)
+        if not os.path.islink(link):
+            pytest.skip("symbolic links cannot be made here")
+
+    return make
 
 
 @pytest.fixture(scope="session")

@@ -15,7 +15,7 @@ import fastlm
 from tests.reference.templates import coarse_template
 from tests.reference.true_results import run
 
-PAGE = (Path(__file__).parents[1] / "docs" / "walkthroughs.md").read_text()
+PAGE = (Path(__file__).parents[1] / "docs" / "walkthroughs.md").read_text("utf-8")
 OPENING, COHORT, PROTOCOL, EMBEDDING = (
     re.findall(r"```(\w+)\n(.*?)```", section, re.DOTALL) for section in PAGE.split("\n## ")
 )
@@ -25,7 +25,7 @@ def follow(blocks, before):
     """Run the commands and save the files. `before` has what to do ahead of a line with a given word."""
     for language, text in blocks:
         if language == "toml":
-            Path(text.split()[1]).write_text(text)
+            Path(text.split()[1]).write_text(text, "utf-8")
         for program, *words in map(shlex.split, text.splitlines() if language == "sh" else ()):
             assert program == "fastlm"
             for word in before.keys() & words:
@@ -36,7 +36,7 @@ def follow(blocks, before):
 
 
 def rows(path):
-    return list(csv.DictReader(Path(path).read_text().splitlines()))
+    return list(csv.DictReader(Path(path).read_text("utf-8").splitlines()))
 
 
 @pytest.fixture(scope="module")
@@ -69,7 +69,9 @@ def test_from_a_folder_to_tables_that_hold_the_correction(corrected):
         width = np.linalg.norm(corrected["al_l"] - results[measures[0]["scan"]].landmarks["al_r"])
     assert float(measures[0]["nose_width"]) == pytest.approx(width, abs=1e-3)
     assert (
-        Path("report.html").read_text().count("data:image/jpeg") == Path("aligned.tps").read_text().count("LM3=") == 6
+        Path("report.html").read_text("utf-8").count("data:image/jpeg")
+        == Path("aligned.tps").read_text().count("LM3=")
+        == 6
     )
 
 

@@ -49,6 +49,8 @@ if sys.platform == "win32":
             yield
         finally:
             os.close(descriptor)
+            with suppress(OSError):  # the next writer has it already
+                marker.unlink()
 else:
     import fcntl
 

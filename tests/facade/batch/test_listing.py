@@ -15,11 +15,16 @@ def make(folder, *names, text=""):
 
 def test_ids_are_paths_below_the_folder(tmp_path):
     make(tmp_path, "a/face.obj", "b/face.OBJ", "b/face.mtl", "b/._face.obj", ".trash/old.obj")
-    (tmp_path / "a" / "loop").symlink_to(tmp_path)
     assert list(list_scans(tmp_path)) == ["a/face.obj", "b/face.OBJ"]
     assert list(list_scans([tmp_path / "b", tmp_path / "a/face.obj", tmp_path / "b"])) == ["a/face.obj", "b/face.OBJ"]
     assert list(list_scans(tmp_path / "a/face.obj")) == ["face.obj"]
     assert list(list_scans(tmp_path / "b", root=tmp_path)) == ["b/face.OBJ"]
+
+
+def test_a_link_to_a_folder_above_adds_nothing(tmp_path, symlink):
+    make(tmp_path, "a/face.obj")
+    symlink(tmp_path / "a" / "loop", tmp_path)
+    assert list(list_scans(tmp_path)) == ["a/face.obj"]
 
 
 def test_nothing_to_list(tmp_path):

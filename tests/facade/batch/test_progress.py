@@ -1,3 +1,4 @@
+import re
 import sys
 from itertools import count
 
@@ -25,4 +26,5 @@ def test_a_terminal_gets_a_bar_and_names_stay_text(capsys, monkeypatch):
             report(done, 10)
         report.say("[red]a\nb\x1b[2J.obj")
     shown = capsys.readouterr().err
-    assert "━" in shown and "3 of 10" in shown and "left" in shown and r"[red]a\nb\x1b[2J.obj" in shown
+    assert re.search("━{9}|-{9}", shown)  # the second in an old Windows console
+    assert "3 of 10" in shown and "left" in shown and r"[red]a\nb\x1b[2J.obj" in shown

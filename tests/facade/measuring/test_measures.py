@@ -15,7 +15,7 @@ from fastlm.simulation import simulate
 from fastlm.store import write_results
 from tests.reference.true_results import any_pose, face, header, hidden, result_of, run, stored
 
-DEFINED = tomllib.loads(STANDARD.read_text())
+DEFINED = tomllib.loads(STANDARD.read_text("utf-8"))
 
 
 def own(tmp_path, text):
@@ -248,7 +248,9 @@ def test_the_command_writes_long_and_wide_tables_and_spares_its_inputs(tmp_path)
     said = run("measure", path, "-o", tmp_path / "long.csv")
     assert "gn is outside the scan" in said and "1 failed" in said
     run("measure", path, "-o", tmp_path / "wide.csv", "--wide")
-    long, wide = (list(csv.DictReader((tmp_path / name).read_text().splitlines())) for name in ("long.csv", "wide.csv"))
+    long, wide = (
+        list(csv.DictReader((tmp_path / name).read_text("utf-8").splitlines())) for name in ("long.csv", "wide.csv")
+    )
     assert [(row["scan"], row["status"]) for row in wide] == [("'=1+1", "ok"), ("b", "review")]
     assert [row["value"] for row in long] == [row[name] for row in wide for name in DEFINED]
     assert [row["uncertainty"] for row in long] == [row[f"{name}_uncertainty"] for row in wide for name in DEFINED]
@@ -262,5 +264,5 @@ def test_the_command_writes_long_and_wide_tables_and_spares_its_inputs(tmp_path)
 
 
 def test_the_manual_lists_every_standard_measure():
-    manual = (Path(__file__).parents[3] / "docs" / "measures.md").read_text()
+    manual = (Path(__file__).parents[3] / "docs" / "measures.md").read_text("utf-8")
     assert [name for name in DEFINED if f"`{name.removesuffix('_l').removesuffix('_r')}`" not in manual] == []
