@@ -20,6 +20,12 @@ class Field:
     dtype: str
     dimensions: tuple[str | int, ...]
     meaning: str
+    since: int = 1  # the format version that added it
+    default: Any = ""  # what each of its values is in an older file
+
+    def shape(self, sizes: Mapping[str, int]) -> tuple[int, ...]:
+        """A dimension that has no size is that of a table which the file lacks, and so is empty."""
+        return tuple(size if isinstance(size, int) else sizes.get(size, 0) for size in self.dimensions)
 
     def check(self, name: str, array: Any, sizes: dict[str, int]) -> None:
         """Check an array or an HDF5 dataset, and note in `sizes` the dimensions that it is the first to show."""

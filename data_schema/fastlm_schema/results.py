@@ -1,9 +1,15 @@
-"""What a results file holds. Each group is a table: its datasets share their first dimension."""
+"""What a results file holds. Each group is a table: its datasets share their first dimension.
+
+To add a field, raise VERSION and declare the field with that `since` and a `default`. Older files and their journals
+then read as if they held it.
+"""
+
+from dataclasses import replace
 
 from fastlm_schema.field import TEXT, Field
 
 KIND = "fastlm results"
-VERSION = 1
+VERSION = 2
 
 # Text attributes of the root, beside `format` and `format_version`.
 ATTRIBUTES = {
@@ -28,19 +34,21 @@ OPTIONAL = {"template/mirror"}
 
 # What a result, or a failure, was made from.
 SOURCE = {
-    "path": "the scan file's absolute path; empty for a scan given as arrays",
-    "sha256": "the SHA-256 of the file, or of the arrays; empty if the file could not be read",
-    "textures": "JSON object from path, relative to the scan's folder, to SHA-256: the images that were used",
-    "stamp": "the files' sizes and times when they were hashed, which spare a rerun the hashing",
-    "units": "the stated mm per unit; empty if none was stated",
-    "hints": "JSON object from name to point: the hints; empty if there were none",
-    "pinned": "JSON object from name to point: the corrections that the fit passed through; empty if none",
-    "fastlm_version": "the release that processed the scan",
+    "path": Field(TEXT, (), "the scan file's absolute path; empty for a scan given as arrays"),
+    "sha256": Field(TEXT, (), "the SHA-256 of the file, or of the arrays; empty if the file could not be read"),
+    "surface": Field(TEXT, (), "numbers that are the same for the same surface in any file", since=2),
+    "textures": Field(TEXT, (), "JSON object from path, relative to the scan's folder, to SHA-256: the images used"),
+    "stamp": Field(TEXT, (), "the files' sizes and times when they were hashed, which spare a rerun the hashing"),
+    "units": Field(TEXT, (), "the stated mm per unit; empty if none was stated"),
+    "hints": Field(TEXT, (), "JSON object from name to point: the hints; empty if there were none"),
+    "pinned": Field(TEXT, (), "JSON object from name to point: the corrections that the fit was given; empty if none"),
+    "outdated": Field(TEXT, (), "JSON list of [kind, name]: the work that was done on another surface", since=2),
+    "fastlm_version": Field(TEXT, (), "the release that processed the scan"),
 }
 
 
 def _source(dimension: str) -> dict[str, Field]:
-    return {f"source/{name}": Field(TEXT, (dimension,), meaning) for name, meaning in SOURCE.items()}
+    return {f"source/{name}": replace(field, dimensions=(dimension,)) for name, field in SOURCE.items()}
 
 
 SCANS = {
@@ -70,6 +78,16 @@ FAILURES = {
 }
 
 # Apart from the scans, so that a person's work outlives a result that is redone or fails.
+WORK = {
+    "id": Field(TEXT, ("act",), "the id of a scan that a person worked on; its rows are oldest first", since=2),
+    "kind": Field(TEXT, ("act",), "point, units or hints", since=2),
+    "name": Field(TEXT, ("act",), "the landmark's name; empty for an act on the whole scan", since=2),
+    "value": Field(TEXT, ("act",), "JSON: the point, the mm per unit, or the hints from name to point", since=2),
+    "sha256": Field(TEXT, ("act",), "the hash of the scan at the time; empty until the scan has been read", since=2),
+    "surface": Field(TEXT, ("act",), "its surface at the time, as in `source/surface`", since=2),
+}
+
+# The points of `work` again, as numbers, for other programs.
 CORRECTIONS = {
     "id": Field(TEXT, ("correction",), "the id of the corrected scan"),
     "sha256": Field(TEXT, ("correction",), "the hash of the scan on which the point was placed"),
@@ -79,8 +97,10 @@ CORRECTIONS = {
 
 # A file that was exported before a refit holds these positions, and they must not pass for corrections.
 SUPERSEDED = {
-    "id": Field(TEXT, ("superseded",), "the id of a corrected scan"),
+    "id": Field(TEXT, ("superseded",), "the id of a scan that was fitted more than once"),
     "landmarks": Field(TEXT, ("superseded",), "JSON object from name to point: where an earlier fit had put them"),
+    "manual": Field(TEXT, ("superseded",), "JSON list: those that a person had placed; empty if none", since=2),
+    "mm_per_unit": Field("float64", ("superseded",), "the scale of that fit", since=2, default=float("nan")),
 }
 
 GROUPS = {
@@ -88,6 +108,7 @@ GROUPS = {
     "template": TEMPLATE,
     "scans": SCANS,
     "failures": FAILURES,
+    "work": WORK,
     "corrections": CORRECTIONS,
     "superseded": SUPERSEDED,
 }

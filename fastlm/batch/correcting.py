@@ -1,33 +1,34 @@
 """Bringing back landmarks that a person moved, and refitting the scans through them."""
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from fastlm.batch.edits import FEWEST_KNOWN, Edits, Owners, find_edits
 from fastlm.batch.fingerprint import hash_scan
-from fastlm.batch.job import Job
-from fastlm.batch.labels import read_labels
+from fastlm.batch.job import ANOTHER_FACE, OUTDATED, Job, Outcome, Setup, applying
+from fastlm.batch.labels import Labels, read_labels
 from fastlm.batch.listing import PathLike
-from fastlm.batch.parallel import Workers, check_parallelism, jobs_for
-from fastlm.batch.run import prepare, work
-from fastlm.errors import ArgumentError, FastlmError, LandmarkError, ScanError
+from fastlm.batch.parallel import check_parallelism
+from fastlm.batch.run import prepare
+from fastlm.batch.runner import Runner, plan_job
+from fastlm.errors import ArgumentError, LandmarkError, ModelError, ScanError
 from fastlm.landmarks import Landmarks, unknown_name
 from fastlm.model import Model
-from fastlm.store import Correction, Results, ResultsWriter
-from fastlm.store.records import landmarks_from_text, landmarks_to_text
-
-UNMOVED_MM = 0.05  # less than anyone drags a point, and more than two decimals lose
-UNMOVED_FRACTION = 1e-5  # of a coordinate: what the six digits that MeshLab writes can lose
-NO_LANDMARKS = Landmarks([], [])
+from fastlm.store import Results, ResultsWriter, Source
+from fastlm.store.work import POINT, Work, placed, placing
+from fastlm_kernels.arrays import Floats
 
 
 @dataclass(frozen=True)
 class Corrected:
     moved: Mapping[str, tuple[str, ...]]  # scan id to the landmarks that changed; none if the file had no news
     faults: tuple[str, ...]  # a message for each scan or file that was left as it was
+    warped: bool = False  # whether the model was not at hand, so that the results were warped and not refitted
 
 
 def correct(
@@ -35,88 +36,120 @@ def correct(
     files: Iterable[PathLike] = (),
     *,
     undo: Iterable[str] = (),
+    all_mine: bool = False,
     model: Model | PathLike | None = None,
     jobs: int | None = None,
     executor: Any = None,
     progress: Callable[[int, int], None] | None = None,
     on_compile: Callable[[], None] | None = None,
 ) -> Corrected:
-    """Store the landmarks that differ in `files` from the results, as manual, and refit their scans through them.
+    """Store the landmarks that a person moved in `files`, as manual, and refit their scans through them.
 
-    `undo` lists the ids whose corrections are withdrawn. The model is by default the one that the file names.
+    `undo` lists the ids whose corrections are withdrawn. `all_mine` takes a file even if its points look like those
+    of another fit. The model is by default the one that the file names.
     """
     check_parallelism(jobs, executor)
     with ResultsWriter(results) as writer:
-        header = writer.header
-        setup, wanted = prepare(model or header.model_path or None, header.method, header.landmark_set)
-        if wanted.model_digest != header.model_digest:
-            raise ArgumentError(f"{results}: it was made with another model; give that one with --model")
+        setup = _setup(writer, model)
         scans = {scan_id: writer.source(scan_id).path or None for scan_id in (*writer, *writer.failures)}
-        labels = read_labels(files, scans, writer.landmark_names)
-        given = dict(labels.found)
+        labels, undo, corrections = read_labels(files, scans, writer.landmark_names), [*undo], writer.corrections
         for scan_id in undo:
-            if scan_id not in writer.corrections or scan_id in given:
+            if scan_id not in corrections or scan_id not in scans or scan_id in labels.found:
                 raise ArgumentError(f"{results}: {scan_id} has no corrections to undo, or is also being corrected")
-            given[scan_id] = NO_LANDMARKS
-        if not given and not labels.unmatched:
+        if not (undo or labels.found or labels.unmatched):
             raise ArgumentError("no landmark files were given")
-        faults = list(labels.unmatched.values())
-        moved, planned = {}, {}
-        for scan_id, landmarks in given.items():
-            try:
-                moved[scan_id], correction = _compare(writer, scan_id, landmarks, labels.files.get(scan_id))
-                if moved[scan_id]:
-                    planned[scan_id] = _job(writer, scan_id, correction)
-            except FastlmError as error:
-                moved.pop(scan_id, None)
-                faults.append(str(error))
-        with Workers(jobs_for(len(planned), jobs, executor), executor, on_compile) as workers:
-            for done, (scan_id, outcome) in enumerate(work(workers, writer, setup, [*planned], planned.__getitem__), 1):
-                correction = planned[scan_id].correction or Correction("", NO_LANDMARKS)
-                if outcome.fault and correction.landmarks:
+        edits, faults = _gather_edits(writer, labels, all_mine)
+        works = {scan_id: _with_edits(writer, scan_id, points) for scan_id, points in edits.items() if points}
+        works |= {scan_id: writer.work_on(scan_id).without(POINT) for scan_id in undo}
+        moved = {scan_id: tuple(points) for scan_id, points in edits.items()}
+        moved |= {scan_id: corrections[scan_id].landmarks.names for scan_id in undo}
+
+        def store(outcomes: Iterable[tuple[str, Outcome]]) -> None:
+            for done, (scan_id, outcome) in enumerate(outcomes, 1):
+                if outcome.fault and (scan_id not in undo or not outcome.source.sha256):
                     del moved[scan_id]
                     faults.append(outcome.fault)
                 else:
-                    writer.set_correction(scan_id, correction)
+                    writer.set_work(scan_id, works[scan_id].bound(outcome.source))
                     if outcome.result is None:  # it had a result only by its corrections
                         writer.fail(scan_id, outcome.fault, outcome.source)
                     else:
                         writer.put(scan_id, outcome.result, outcome.source, outcome.automatic)
                 if progress:
-                    progress(done, len(planned))
-    return Corrected(moved, tuple(faults))
+                    progress(done, len(works))
+
+        if setup is None:
+            store((scan_id, _warp(writer, scan_id, work)) for scan_id, work in works.items())
+        else:
+            with Runner(writer, setup, jobs, executor, on_compile) as runner:
+                store(_refit(runner, writer, works))
+    return Corrected(moved, tuple(faults), setup is None)
 
 
-def _compare(
-    results: Results, scan_id: str, landmarks: Landmarks, file: Path | None
-) -> tuple[tuple[str, ...], Correction | None]:
-    """The names of the landmarks that change, and the scan's corrections after that. No file withdraws them."""
-    if file is None:
-        return results.corrections[scan_id].landmarks.names, None
-    sha256 = results.source(scan_id).sha256
-    old = results.corrections_for(scan_id, sha256)
-    # A point that lies where fastlm once put it was exported and left alone, whichever fit it came from.
-    known = [old.landmarks, *map(landmarks_from_text, old.superseded)]
-    superseded, mm_per_unit = old.superseded, np.inf
-    if scan_id in results:
-        latest = results.fitted(scan_id)
-        known += [results.automatic(scan_id), latest]
-        superseded = tuple(dict.fromkeys((*superseded, landmarks_to_text(latest))))
-        mm_per_unit = results[scan_id].mm_per_unit
-    moved = {}
-    for name, point in landmarks.items():
-        if np.isnan(point[0]):
-            continue
-        if name not in results.landmark_names:
-            raise LandmarkError(f"{file}: {unknown_name(name, results.landmark_names)}")
-        slack = UNMOVED_MM / mm_per_unit + UNMOVED_FRACTION * np.abs(point)
-        if not any(name in other and (np.abs(other[name] - point) <= slack).all() for other in known):
-            moved[name] = point
-    points = {**old.landmarks, **moved}
-    return tuple(moved), Correction(sha256, Landmarks(points, [*points.values()]), superseded)
+def _setup(results: Results, model: Model | PathLike | None) -> Setup | None:
+    """None if the model that made the results is no longer where it was, and none is given."""
+    header = results.header
+    with suppress(*(() if model else (ModelError, ArgumentError))):
+        setup, wanted = prepare(model or header.model_path or None, header.method, header.landmark_set)
+        if wanted.model_digest != header.model_digest:
+            raise ArgumentError(f"{results.path}: it was made with another model; give that one, or none")
+        return setup
+    return None
 
 
-def _job(results: Results, scan_id: str, correction: Correction | None) -> Job:
+def _gather_edits(results: Results, labels: Labels, all_mine: bool) -> tuple[dict[str, dict[str, Floats]], list[str]]:
+    """Scan id to the points that a person moved, and a message for each file that is not used."""
+    owners = Owners(results)
+    edits: dict[str, dict[str, Floats]] = {}
+    strays = {stray.file for stray in labels.strays}
+    faults = [message for file, message in labels.unmatched.items() if file not in strays]
+    unowned: dict[Path, str] = {}
+    given = []
+    for stray in labels.strays:
+        if owner := owners.of(stray.landmarks):
+            given.append((stray.file, owner, stray.landmarks))
+        else:
+            unowned.setdefault(stray.file, stray.message)
+    given += [(labels.files[scan_id], scan_id, landmarks) for scan_id, landmarks in labels.found.items()]
+    for file, scan_id, landmarks in given:
+        found = _edits(results, scan_id, landmarks)
+        if found.known < FEWEST_KNOWN and (owner := owners.of(landmarks)):  # its name has gone to another scan
+            scan_id, found = owner, _edits(results, owner, landmarks)
+        if unknown := [name for name in found.moved if name not in results.landmark_names]:
+            faults.append(f"{file}: {unknown_name(unknown[0], results.landmark_names)}")
+        elif found.foreign and not all_mine:
+            faults.append(
+                f"{file}: {len(found.moved)} points of {scan_id} differ as those of another fit do; if they were "
+                "exported from other results, use detect --carry, or if a person placed them all, add --all-mine"
+            )
+        else:
+            edits[scan_id] = edits.get(scan_id, {}) | found.moved
+    return edits, [*unowned.values(), *faults]
+
+
+def _edits(results: Results, scan_id: str, landmarks: Landmarks) -> Edits:
+    standing = placed(results.work_on(scan_id).in_force(results.source(scan_id)).values())
+    return find_edits(landmarks, results.fits(scan_id), standing)
+
+
+def _with_edits(results: Results, scan_id: str, points: Mapping[str, Floats]) -> Work:
+    """Whoever corrects a scan has seen it as it is now, and so confirms the corrections that its result shows."""
+    result = results.get(scan_id)
+    shown = {name: result.landmarks[name] for name in result.manual} if result else {}
+    return results.work_on(scan_id).changed(placing({**shown, **points}, results.source(scan_id)))
+
+
+def _refit(runner: Runner, results: Results, works: Mapping[str, Work]) -> Iterator[tuple[str, Outcome]]:
+    planned: dict[str, Job] = {}
+    for scan_id, work in works.items():
+        try:
+            planned[scan_id] = plan_job(results, scan_id, _scan_file(results, scan_id), work, again=True)
+        except ScanError as error:
+            yield scan_id, Outcome(Source(), fault=str(error))
+    yield from runner.run([*planned], planned.__getitem__)
+
+
+def _scan_file(results: Results, scan_id: str) -> Path:
     source = results.source(scan_id)
     if not source.path:
         raise ScanError(f"{scan_id}: it was given as arrays, so there is no file to refit; use detect(pinned=...)")
@@ -124,4 +157,25 @@ def _job(results: Results, scan_id: str, correction: Correction | None) -> Job:
         raise ScanError(
             f"{source.path}: it has changed or moved since it was landmarked; run fastlm detect on it first"
         )
-    return Job(scan_id, Path(source.path), correction=correction, stored=source, again=True)
+    return Path(source.path)
+
+
+def _warp(results: Results, scan_id: str, work: Work) -> Outcome:
+    from fastlm.batch.warping import warped  # here, since it loads the kernels
+
+    # With no stamp, so that a run which has the model again refits the scan.
+    source = replace(applying(work, results.source(scan_id)), stamp="")
+    if scan_id not in results:
+        return Outcome(Source(), fault=f"{scan_id}: it has no result, and its model is gone; use detect --carry first")
+    acts = [act for act in work.in_force(source).values() if act.name in results.landmark_names]
+    pinned, automatic = placed(act for act in acts if act.holds_on(source)), results.automatic(scan_id)
+    if not pinned and np.isnan(automatic.points).any():
+        return Outcome(source, fault=f"{source.path or scan_id}: no face was found without the corrections")
+    try:
+        result = warped(results[scan_id], automatic, pinned, scan_id)
+    except LandmarkError as error:
+        return Outcome(Source(), fault=str(error))
+    if all(act.holds_on(source) for act in acts):
+        reasons = tuple(reason for reason in result.reasons if reason not in (OUTDATED[POINT], ANOTHER_FACE))
+        result = replace(result, reasons=reasons)
+    return Outcome(source, result, automatic)

@@ -13,6 +13,7 @@ from fastlm.errors import ScanError
 from fastlm.formats.files import check_file
 from fastlm.formats.limits import MAX_SCAN_BYTES
 from fastlm.scan import Scan
+from fastlm.store.records import Source
 
 
 def stamp(path: Path, textures: str = "") -> str:
@@ -23,6 +24,13 @@ def stamp(path: Path, textures: str = "") -> str:
         return ""
     # Tools that copy can set the time of modification, but not that of the last change of status.
     return " ".join(f"{state.st_size}:{state.st_mtime_ns}:{state.st_ctime_ns}" for state in states)
+
+
+def is_untouched(scan: Path | Scan, stored: Source) -> bool:
+    """Whether this is what was stored, in the same place, as far as shows without reading the scan's file."""
+    if isinstance(scan, Scan):
+        return not stored.path and hash_scan(scan) == stored.sha256
+    return str(scan) == stored.path and bool(stored.stamp) and stored.stamp == stamp(scan, stored.textures)
 
 
 def hash_scan(scan: Path | Scan) -> str:

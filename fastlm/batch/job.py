@@ -1,6 +1,8 @@
 """The work on one scan, as a worker does it."""
 
-from dataclasses import dataclass, replace
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,13 +16,24 @@ from fastlm.formats import as_scan
 from fastlm.landmarks import Landmarks
 from fastlm.result import Result
 from fastlm.scan import Scan
-from fastlm.store.records import Correction, Source, landmarks_from_text, landmarks_to_text
+from fastlm.store.history import StoredFit
+from fastlm.store.records import Source, landmarks_from_text, landmarks_to_text
+from fastlm.store.signature import surface_signature
+from fastlm.store.work import HINTS, NO_WORK, POINT, UNITS, Work, placed
+from fastlm_kernels.arrays import Floats
 
 if TYPE_CHECKING:
     from fastlm.model import Model
 
 ASTRAY_MM = 8.0  # clicked points lie on the surface, so within an edge's length of a vertex
 CHECKED_CORRECTIONS = 15  # enough for a median, and quick on a million vertices
+SAME_FACE_MM = 3.0  # in the median: two methods' landmarks on one scan lie closer than this, and two people's do not
+OUTDATED = {
+    POINT: "the surface has changed since it was corrected; check the corrections",
+    UNITS: "the surface has changed since its scale was stated; state it again if it still holds",
+    HINTS: "the surface has changed since its hints were given; give them again if they still hold",
+}
+ANOTHER_FACE = "the face has changed or moved since it was corrected, so its corrections are not used"
 CRASHED = "it crashed the process that worked on it"
 
 
@@ -36,37 +49,37 @@ class Setup:
 
 @dataclass(frozen=True, slots=True)
 class Job:
-    """`units` and `hints` are as `Source` holds them. None keeps what was stored, if the scan has not changed."""
-
     id: str
     scan: Path | Scan
-    units: str | None = None
-    hints: str | None = None
-    correction: Correction | None = None
+    work: Work = NO_WORK  # with what the run states, and without the points that the landmark set lacks
     stored: Source | None = None  # what the id's result or failure was made from
     again: bool = False  # whether to detect even if nothing has changed
+    last_fits: Mapping[str, StoredFit] = field(default_factory=dict)  # the last that passed through each correction
+    read_only: bool = False  # whether only the scan's hash and surface are wanted
 
     def source(self, sha256: str) -> Source:
         """The options that hold for the scan, if it has this hash."""
         kept = self.stored if self.stored and self.stored.sha256 == sha256 else Source()
-        pinned = self.correction.landmarks if self.correction and self.correction.sha256 == sha256 else None
-        return replace(
-            kept,
-            path=str(self.scan) if isinstance(self.scan, Path) else "",
-            sha256=sha256,
-            units=kept.units if self.units is None else self.units,
-            hints=kept.hints if self.hints is None else self.hints,
-            pinned=landmarks_to_text(pinned),
-        )
+        path = str(self.scan) if isinstance(self.scan, Path) else ""
+        return applying(self.work, replace(kept, path=path, sha256=sha256))
 
-    def is_done(self) -> bool:
-        """Whether what is stored is up to date, as far as shows without reading the scan's file."""
-        if self.again or self.stored is None:
-            return False
-        if isinstance(self.scan, Scan):
-            return self.source(hash_scan(self.scan)) == self.stored
-        untouched = bool(self.stored.stamp) and self.stored.stamp == stamp(self.scan, self.stored.textures)
-        return untouched and self.source(self.stored.sha256) == self.stored
+    def is_current(self) -> bool:
+        """Whether what is stored still holds, provided that the scan has not changed."""
+        return not self.again and self.stored is not None and applying(self.work, self.stored) == self.stored
+
+
+def applying(work: Work, source: Source) -> Source:
+    """The source, with the options that this work gives its scan."""
+    acts = work.in_force(source)
+    values = {kind: acts[kind, ""].value if (kind, "") in acts else "" for kind in (UNITS, HINTS)}
+    outdated = sorted(key for key, act in acts.items() if source.surface and not act.holds_on(source))
+    return replace(
+        source,
+        units=values[UNITS],
+        hints=values[HINTS],
+        pinned=landmarks_to_text(placed(acts.values())) if acts else "",
+        outdated=json.dumps(outdated) if outdated else "",
+    )
 
 
 @dataclass(frozen=True)
@@ -82,10 +95,14 @@ class Outcome:
 def run_job(setup: Setup, job: Job) -> Outcome:
     source = _fingerprint(job)
     try:
+        if job.read_only:
+            return Outcome(source if source.surface else replace(source, surface=surface_signature(as_scan(job.scan))))
         if still := _unchanged(job, source):
             return Outcome(still)
         source = replace(source, textures="", fastlm_version=setup.version)
         scan = as_scan(job.scan)
+        with single_threaded():
+            source = applying(job.work, replace(source, surface=surface_signature(scan)))
         outcome = _detect(setup, job, scan, source)
     except Exception as error:  # one scan's surprise must not cost the thousands after it
         raise_if_interrupted(error)
@@ -140,6 +157,8 @@ def _detect(setup: Setup, job: Job, scan: Scan, source: Source) -> Outcome:
         "hints": landmarks_from_text(source.hints) or None,
     }
     pinned = landmarks_from_text(source.pinned)
+    outdated = json.loads(source.outdated or "[]")
+    doubts = {kind: OUTDATED[kind] for kind, _ in outdated}
     with single_threaded():
         try:
             automatic = detect(scan, **options)
@@ -147,29 +166,38 @@ def _detect(setup: Setup, job: Job, scan: Scan, source: Source) -> Outcome:
             if not pinned:
                 raise
             automatic = None
+        if automatic:
+            old = [name for kind, name in outdated if kind == POINT]
+            if unused := [name for name in old if not _is_same_face(job.last_fits.get(name), automatic)]:
+                kept = [name for name in pinned if name not in unused]
+                pinned, doubts[POINT] = Landmarks(kept, [pinned[name] for name in kept]), ANOTHER_FACE
         if not pinned:
-            stale = "the scan has changed since it was corrected, so its corrections are not used"
-            return Outcome(source, _sent(automatic, *([stale] if job.correction else [])))
+            return Outcome(source, _sent(automatic, *doubts.values()))
         try:
             result = detect(scan, pinned=pinned, **options)
-            _check_near(pinned, scan, (automatic or result).mm_per_unit)
+            check_near(pinned, scan.vertices, (automatic or result).mm_per_unit, scan.name)
         except FastlmError as error:
             if automatic is None:
                 raise
-            return Outcome(source, _sent(automatic, f"its corrections are not used: {error}"), fault=str(error))
+            doubts[POINT] = f"its corrections are not used: {error}"
+            return Outcome(source, _sent(automatic, *doubts.values()), fault=str(error))
     unplaced = Landmarks(result.landmarks.names, np.full_like(result.landmarks.points, np.nan))
-    return Outcome(source, _sent(result), automatic.landmarks if automatic else unplaced)
+    return Outcome(source, _sent(result, *doubts.values()), automatic.landmarks if automatic else unplaced)
 
 
-def _check_near(pinned: Landmarks, scan: Scan, mm_per_unit: float) -> None:
+def _is_same_face(fit: StoredFit | None, result: Result) -> bool:
+    return fit is not None and fit.distance(result.landmarks) < SAME_FACE_MM
+
+
+def check_near(pinned: Landmarks, vertices: Floats, mm_per_unit: float, name: str) -> None:
     """Refuse the landmarks of another scan, frame or unit. One or two points may be hidden ones, and rightly astray."""
     if len(pinned) < 3:
         return
     points = pinned.points[:: -(-len(pinned) // CHECKED_CORRECTIONS)]
-    squares = [np.nanmin(np.square(scan.vertices - point).sum(axis=1)) for point in points]
+    squares = [np.nanmin(np.square(vertices - point).sum(axis=1)) for point in points]
     if (distance := np.sqrt(np.median(squares)) * mm_per_unit) > ASTRAY_MM:
         raise LandmarkError(
-            f"{scan.name}: the corrected landmarks lie about {distance:,.0f} mm from the scan; "
+            f"{name}: the corrected landmarks lie about {distance:,.0f} mm from the scan; "
             "are they those of another scan, frame or unit?"
         )
 

@@ -1,23 +1,31 @@
 """Landmarking many scans into one results file, doing only what the file lacks."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import fastlm
-from fastlm.batch.job import Job, Outcome, Setup, crashed, run_job
+from fastlm.batch.carrying import carry_work
+from fastlm.batch.fingerprint import is_untouched
+from fastlm.batch.following import follow_scans
+from fastlm.batch.hinting import read_hints
+from fastlm.batch.job import Job, Outcome, Setup
 from fastlm.batch.listing import PathLike
+from fastlm.batch.moving import moving_advice
 from fastlm.batch.naming import name_scans
-from fastlm.batch.parallel import Crash, Workers, check_parallelism, jobs_for
+from fastlm.batch.parallel import check_parallelism
+from fastlm.batch.runner import Runner, plan_job
 from fastlm.errors import ArgumentError
 from fastlm.formats import as_scan
 from fastlm.landmarks import Landmarks
 from fastlm.model import Model, load_model
 from fastlm.scan import Scan
 from fastlm.store import Header, ResultsWriter, StoredTemplate
-from fastlm.store.records import landmarks_to_text
+from fastlm.store.work import HINTS, UNITS, Work
+from fastlm.store.writer import MadeOtherwise
 from fastlm.units import parse_units
 
 
@@ -31,6 +39,7 @@ class Summary:
     processed: int  # how many this call worked on; the others were up to date
     duplicates: list[tuple[str, ...]]  # the groups of ids, in the whole file, whose scans have the same content
     warnings: tuple[str, ...]  # hints and corrections that were given and not used
+    renamed: Mapping[str, str]  # scan id to the id that the scan had before this call
 
     def __repr__(self) -> str:
         return f"<Summary: {len(self.ok)} ok, {len(self.review)} to review, {len(self.failures)} failed>"
@@ -58,44 +67,57 @@ def detect_many(
 
     Only what is new, changed or interrupted is done, and with `retry` the failures too. A scan that fails raises
     nothing: it is recorded. `hints` is a folder or table of landmarks, a mapping from id to Landmarks, or the same
-    Landmarks for all. `carry` is a results file whose corrections are brought over. `executor` is an Executor, a
-    Dask client or a scheduler's address. `progress` gets (done, total), and `on_failure` each failure's message.
+    Landmarks for all. `carry` is a results file whose corrections, scales and hints come over. `executor` is an
+    Executor, a Dask client or a scheduler's address. `progress` gets (done, total), and `on_failure` each failure's
+    message.
     """
     check_parallelism(jobs, executor)
     stated = None if units is None else repr(parse_units(units))
     scans, folder = name_scans(paths, root, Path(output))
     setup, header = prepare(model, method, landmark_set)
-    hints_of, warnings = _read_hints(hints, scans, setup.model)
-    with ResultsWriter(output, replace(header, root=folder or "")) as writer:
+    files = _files(scans)
+    hints_of, warnings = read_hints(hints, files, setup.model)
+    try:
+        writer = ResultsWriter(output, replace(header, root=folder or ""), files.values())
+    except MadeOtherwise as error:
+        raise MadeOtherwise(f"{error}; {moving_advice(Path(output), folder, header, setup.model)}") from None
+    with writer, Runner(writer, setup, jobs, executor, on_compile) as runner:
         if folder:
             writer.set_root(folder)
-        if carry is not None:
-            from fastlm.batch.carrying import carry_corrections
 
-            warnings += carry_corrections(carry, writer, _files(scans))
+        def scan_of(scan_id: str) -> Path | Scan:
+            return _scan(scans[scan_id])
+
+        touched = {i for i in scans if not (writer.has(i) and is_untouched(scan_of(i), writer.source(i)))}
+        look = partial(runner.look, scan_of)
+        renamed, stranded = follow_scans(writer, files, touched, look)
+        touched.update(renamed.values(), renamed)
+        warnings += stranded + ([] if carry is None else carry_work(carry, writer, files, look))
+
+        def work_for(scan_id: str) -> Work:
+            done = writer.work_on(scan_id)
+            return done.stating(UNITS, stated).stating(HINTS, hints_of(scan_id, done))
 
         def job_for(scan_id: str) -> Job:
-            stored = writer.source(scan_id) if writer.has(scan_id) else None
-            again = retry and scan_id not in writer
-            correction = writer.corrections.get(scan_id)
-            return Job(scan_id, _scan(scans[scan_id]), stated, hints_of(scan_id), correction, stored, again)
+            again = (retry or scan_id in renamed) and scan_id not in writer  # a failure's message names its file
+            return plan_job(writer, scan_id, scan_of(scan_id), work_for(scan_id), again)
 
-        waiting = [scan_id for scan_id in scans if not job_for(scan_id).is_done()]
+        waiting = [scan_id for scan_id in scans if scan_id in touched or not job_for(scan_id).is_current()]
         faults: dict[str, str] = {}
         processed = 0
         if waiting:
-            with Workers(jobs_for(len(waiting), jobs, executor), executor, on_compile) as workers:
+            if progress:
+                progress(0, len(waiting))
+            for done, (scan_id, outcome) in enumerate(runner.run(waiting, job_for), 1):
+                writer.set_work(scan_id, work_for(scan_id).bound(outcome.source))
+                processed += _store(writer, scan_id, outcome)
+                if outcome.fault and outcome.result is None:
+                    faults[scan_id] = outcome.fault
+                    if on_failure:
+                        on_failure(outcome.fault)
                 if progress:
-                    progress(0, len(waiting))
-                for done, (scan_id, outcome) in enumerate(work(workers, writer, setup, waiting, job_for), 1):
-                    processed += _store(writer, scan_id, outcome)
-                    if outcome.fault and outcome.result is None:
-                        faults[scan_id] = outcome.fault
-                        if on_failure:
-                            on_failure(outcome.fault)
-                    if progress:
-                        progress(done, len(waiting))
-        return _summarise(writer, scans, faults, processed, warnings)
+                    progress(done, len(waiting))
+        return _summarise(writer, scans, faults, processed, warnings, renamed)
 
 
 def prepare(model: Model | PathLike | None, method: str, landmark_set: str | None) -> tuple[Setup, Header]:
@@ -112,30 +134,6 @@ def prepare(model: Model | PathLike | None, method: str, landmark_set: str | Non
     return Setup(loaded, method, name, fastlm.__version__), header
 
 
-def work(
-    workers: Workers, writer: ResultsWriter, setup: Setup, ids: list[str], job_for: Callable[[str], Job]
-) -> Iterator[tuple[str, Outcome]]:
-    """Each scan's outcome, as it is ready. Those in flight when an earlier run died go first, one by one."""
-    interrupted = writer.interrupted
-    suspects = [scan_id for scan_id in ids if scan_id in interrupted]
-    others = [scan_id for scan_id in ids if scan_id not in interrupted]
-
-    def started() -> Iterator[Job]:
-        for scan_id in others:
-            if not workers.remote:
-                writer.start(scan_id)
-            yield job_for(scan_id)
-
-    def settled(scan_id: str, value: Outcome | Crash) -> tuple[str, Outcome]:
-        return scan_id, crashed(setup, job_for(scan_id), value.cause) if isinstance(value, Crash) else value
-
-    if suspects:
-        for scan_id, value in zip(suspects, workers.alone(run_job, map(job_for, suspects), setup), strict=True):
-            yield settled(scan_id, value)
-    for index, value in workers.unordered(run_job, started(), setup):
-        yield settled(others[index], value)
-
-
 def _store(writer: ResultsWriter, scan_id: str, outcome: Outcome) -> bool:
     """Whether the outcome was new."""
     if outcome.result is not None:
@@ -150,34 +148,21 @@ def _store(writer: ResultsWriter, scan_id: str, outcome: Outcome) -> bool:
 
 
 def _summarise(
-    writer: ResultsWriter, ids: Iterable[str], faults: Mapping[str, str], processed: int, warnings: list[str]
+    writer: ResultsWriter,
+    ids: Iterable[str],
+    faults: Mapping[str, str],
+    processed: int,
+    warnings: list[str],
+    renamed: Mapping[str, str],
 ) -> Summary:
     messages = writer.failures | dict(faults)
     groups: dict[str, list[str]] = {"ok": [], "review": [], "failed": []}
     for scan_id in sorted(ids):
         groups["failed" if scan_id in messages else writer.status(scan_id)].append(scan_id)
     failures = {scan_id: messages[scan_id] for scan_id in groups["failed"]}
-    return Summary(tuple(groups["ok"]), tuple(groups["review"]), failures, processed, writer.duplicates, (*warnings,))
-
-
-def _read_hints(hints: Any, scans: Mapping[str, Any], model: Model) -> tuple[Callable[[str], str | None], list[str]]:
-    """A function from id to `Job.hints`, and a warning for each file that was not used."""
-    if hints is None or isinstance(hints, Landmarks):
-        return lambda _: None if hints is None else landmarks_to_text(hints), []
-    warnings = []
-    if isinstance(hints, str | os.PathLike):
-        from fastlm.batch.labels import read_labels
-
-        known = {name for anchors in model.landmark_sets.values() for name in anchors.names}
-        labels = read_labels(hints, _files(scans), known)
-        if not labels.found and not labels.unmatched:
-            warnings.append(f"{hints}: it holds no landmark files")
-        hints = labels.found
-        warnings += [f"not used as hints: {message}" for message in labels.unmatched.values()]
-    if not isinstance(hints, Mapping) or not all(isinstance(value, Landmarks) for value in hints.values()):
-        raise ArgumentError("hints must be a path, Landmarks, or a mapping from scan id to Landmarks")
-    warnings += [f"not used as hints: no scan has the id {scan_id}" for scan_id in hints if scan_id not in scans]
-    return lambda scan_id: landmarks_to_text(hints.get(scan_id)), warnings
+    return Summary(
+        tuple(groups["ok"]), tuple(groups["review"]), failures, processed, writer.duplicates, (*warnings,), renamed
+    )
 
 
 def _files(scans: Mapping[str, Any]) -> dict[str, Path | None]:

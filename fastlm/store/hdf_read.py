@@ -1,6 +1,5 @@
 """Reading the HDF5 file alone, without its journal."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -10,11 +9,10 @@ import h5py
 import numpy as np
 
 from fastlm.errors import ResultsError
-from fastlm.landmarks import Landmarks
 from fastlm.store.hdf_open import open_hdf
-from fastlm.store.records import Correction, Header, StoredTemplate
+from fastlm.store.records import Header, StoredTemplate
 from fastlm_schema import results as schema
-from fastlm_schema.field import SchemaError, check_format
+from fastlm_schema.field import TEXT, SchemaError, check_format
 
 HEADER_TEXTS = ("model_digest", "model_path", "method", "landmark_set", "root")
 
@@ -31,6 +29,7 @@ class StoredFile:
         try:
             with self._reading():
                 check_format(self._file.attrs, schema.KIND, schema.VERSION)
+                self.version = int(self._file.attrs["format_version"])
                 self._datasets = self._checked_datasets()
                 self.attributes = {name: str(self._file.attrs[name]) for name in schema.ATTRIBUTES}
                 self.header = self._header()
@@ -43,7 +42,7 @@ class StoredFile:
         if name not in self._texts:
             with self._reading():
                 values = self._datasets[name][()].tolist()
-            decoded = {value: value.decode("utf-8", "surrogateescape") for value in set(values)}
+            decoded = {value: _decoded(value) for value in set(values)}
             self._texts[name] = [decoded[value] for value in values]
         return self._texts[name]
 
@@ -56,33 +55,22 @@ class StoredFile:
         rows, values = self._chunks.get(name, (range(0), np.empty(0)))
         if row not in rows:
             with self._reading():
-                step = (self._datasets[name].chunks or (1,))[0]
+                step = _chunk_rows(self._datasets[name])
             rows = range(row - row % step, row - row % step + step)
             values = self.read(name, slice(rows.start, rows.stop))
             self._chunks[name] = rows, values
         return values[row - rows.start]
 
-    def corrections(self) -> dict[str, Correction]:
-        ids, hashes, names = (self.texts(f"corrections/{name}") for name in ("id", "sha256", "landmark"))
-        points = self.read("corrections/point")
-        rows_of = defaultdict(list)
-        for row, scan_id in enumerate(ids):
-            rows_of[scan_id].append(row)
-        superseded = defaultdict(list)
-        for scan_id, text in zip(self.texts("superseded/id"), self.texts("superseded/landmarks"), strict=True):
-            superseded[scan_id].append(text)
-        return {
-            scan_id: Correction(
-                hashes[rows[0]], Landmarks([names[row] for row in rows], points[rows]), tuple(superseded[scan_id])
-            )
-            for scan_id, rows in rows_of.items()
-        }
+    def values(self, table: str, row: int) -> dict[str, Any]:
+        """One row of a table, without reading the whole of any dataset."""
+        cells = {name: self.row(f"{table}/{name}", row) for name in schema.GROUPS[table] if name != "id"}
+        return {name: _decoded(cell) if isinstance(cell, bytes) else cell.item() for name, cell in cells.items()}
 
     def verify(self) -> None:
         """Read everything, so that HDF5 tests every checksum."""
         with self._reading():
             for dataset in self._datasets.values():
-                step = 16 * (dataset.chunks or (1,))[0]
+                step = 16 * _chunk_rows(dataset)
                 for start in range(0, len(dataset), step):
                     dataset[start : start + step]
 
@@ -99,6 +87,10 @@ class StoredFile:
                 if name in self._file:
                     datasets[name] = self._file[name]
                     field.check(name, datasets[name], sizes)
+                elif field.since > self.version:
+                    default = np.bytes_(field.default.encode()) if field.dtype == TEXT else field.default
+                    value = np.array(default, None if field.dtype == TEXT else field.dtype)
+                    datasets[name] = np.broadcast_to(value, field.shape(sizes))
                 elif name not in schema.OPTIONAL:
                     raise SchemaError(f"the file is damaged: {name} is missing")
         return datasets
@@ -126,6 +118,14 @@ class StoredFile:
         except (OSError, RuntimeError, KeyError, ValueError, TypeError, AttributeError) as error:
             cause = f"the file is damaged: {error}" if self._file else "it has been closed"
             raise ResultsError(f"{self.path}: {cause}") from error
+
+
+def _decoded(text: bytes) -> str:
+    return text.decode("utf-8", "surrogateescape")
+
+
+def _chunk_rows(dataset: h5py.Dataset | np.ndarray) -> int:
+    return (getattr(dataset, "chunks", None) or (1,))[0]
 
 
 def _open(path: Path, held: ExitStack) -> h5py.File:

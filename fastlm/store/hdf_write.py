@@ -1,8 +1,10 @@
 """Writing the HDF5 file. It is written once, whole, and never changed: HDF5 does not survive a kill."""
 
+import json
 import math
 import secrets
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +13,9 @@ import numpy as np
 
 import fastlm
 from fastlm.store.hdf_read import HEADER_TEXTS
-from fastlm.store.records import Correction, Header
+from fastlm.store.records import Header
 from fastlm.store.rows import array_dtype
+from fastlm.store.work import POINT, Work
 from fastlm_schema import results as schema
 from fastlm_schema.field import TEXT
 
@@ -28,7 +31,8 @@ def write_file(
     ids: Mapping[str, Sequence[str]],
     text: Callable[[str, str], str],
     arrays: Callable[[str], Mapping[str, Any]],
-    corrections: Mapping[str, Correction],
+    work: Mapping[str, Work],
+    superseded: Iterable[Mapping[str, Any]],
 ) -> None:
     """`ids` lists the rows of `scans` and `failures`; `text` and `arrays` give an id's values."""
     # Through a Python file, so that a full disk is a plain OSError.
@@ -38,7 +42,8 @@ def write_file(
             for name, field in schema.GROUPS[group].items():
                 if field.dtype == TEXT:
                     _write(file, group, name, [text(scan_id, name) for scan_id in rows])
-        _write_corrections(file, corrections)
+        _write_work(file, work)
+        _write_table(file, "superseded", [*superseded])
         _write_scans(file, array_dtype(header), ids["scans"], arrays)
 
 
@@ -58,16 +63,18 @@ def _write_header(file: h5py.File, header: Header) -> None:
             _write(file, "template", name, values)
 
 
-def _write_corrections(file: h5py.File, corrections: Mapping[str, Correction]) -> None:
-    rows = [(scan_id, name) for scan_id in sorted(corrections) for name in corrections[scan_id].landmarks]
-    points = [corrections[scan_id].landmarks[name] for scan_id, name in rows]
-    _write(file, "corrections", "id", [scan_id for scan_id, _ in rows])
-    _write(file, "corrections", "sha256", [corrections[scan_id].sha256 for scan_id, _ in rows])
-    _write(file, "corrections", "landmark", [name for _, name in rows])
-    _write(file, "corrections", "point", np.reshape(points, (-1, 3)))
-    fits = [(scan_id, text) for scan_id in sorted(corrections) for text in corrections[scan_id].superseded]
-    _write(file, "superseded", "id", [scan_id for scan_id, _ in fits])
-    _write(file, "superseded", "landmarks", [text for _, text in fits])
+def _write_work(file: h5py.File, work: Mapping[str, Work]) -> None:
+    acts = [{"id": scan_id, **asdict(act)} for scan_id in sorted(work) for act in work[scan_id].acts]
+    _write_table(file, "work", acts)
+    points = {(act["id"], act["name"]): act for act in acts if act["kind"] == POINT}
+    rows = [act | {"landmark": act["name"], "point": json.loads(act["value"])} for act in points.values()]
+    _write_table(file, "corrections", rows)
+
+
+def _write_table(file: h5py.File, group: str, rows: Sequence[Mapping[str, Any]]) -> None:
+    for name, field in schema.GROUPS[group].items():
+        values = [row.get(name, field.default) for row in rows]
+        _write(file, group, name, values if field.dtype == TEXT else np.reshape(values, (-1, *field.shape({})[1:])))
 
 
 def _write_scans(

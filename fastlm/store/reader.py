@@ -1,11 +1,12 @@
 """A results file as a mapping from scan id to Result, with whatever its journal adds."""
 
+import json
 import os
 import sys
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set
 from contextlib import ExitStack
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any, Self
@@ -16,10 +17,14 @@ from fastlm.errors import ResultsError
 from fastlm.landmarks import Landmarks, unknown_name
 from fastlm.result import Result
 from fastlm.store.hdf_read import StoredFile
+from fastlm.store.history import StoredFit
 from fastlm.store.journal import Entry, Journal, journal_path
-from fastlm.store.records import Correction, Source, StoredTemplate, landmarks_from_text
-from fastlm.store.rows import array_dtype, result_from, source_from
+from fastlm.store.migration import entries_of_version_1, work_of_version_1
+from fastlm.store.records import Correction, Source, StoredTemplate
+from fastlm.store.rows import array_dtype, result_from, source_from, upgraded
+from fastlm.store.work import NO_WORK, POINT, Act, Work, joined, placed
 from fastlm_kernels.arrays import Floats
+from fastlm_schema import results as schema
 
 
 def open_results(path: str | os.PathLike[str]) -> "Results":
@@ -44,7 +49,8 @@ class Results(Mapping[str, Result]):
             stack.callback(self._file.close)
             self.header = self._file.header
             self._dtype = array_dtype(self.header)
-            self._corrections = self._file.corrections()
+            self._version = self._file.version  # of the journal's entries, until one of them says otherwise
+            self._followed = 0  # the offset of the last entry that changed ids
             for table in ("scans", "failures"):
                 self._tables[table] = {scan_id: row for row, scan_id in enumerate(self._file.texts(f"{table}/id"))}
             if self._journal:
@@ -68,7 +74,22 @@ class Results(Mapping[str, Result]):
     @property
     def corrections(self) -> Mapping[str, Correction]:
         """Scan id to the landmarks that a person placed."""
-        return MappingProxyType(self._corrections)
+        corrections = {}
+        for scan_id, work in sorted(self._work.items()):
+            acts = work.in_force(self.source(scan_id) if self.has(scan_id) else Source()).values()
+            if points := [act for act in acts if act.kind == POINT]:
+                corrections[scan_id] = Correction(points[-1].sha256, placed(points))
+        return MappingProxyType(corrections)
+
+    @property
+    def work(self) -> Mapping[str, Work]:
+        """Scan id to all that a person did to it, for the scans that have any."""
+        return MappingProxyType(self._work)
+
+    @property
+    def refitted(self) -> Set[str]:
+        """The ids of the scans that have earlier fits."""
+        return self._superseded.keys()
 
     @property
     def duplicates(self) -> list[tuple[str, ...]]:
@@ -78,10 +99,8 @@ class Results(Mapping[str, Result]):
             groups[self._text(scan_id, "source/sha256")].append(scan_id)
         return [tuple(ids) for digest, ids in groups.items() if digest and len(ids) > 1]
 
-    def corrections_for(self, scan_id: str, sha256: str) -> Correction:
-        """The corrections that were made on the scan with this hash, which may hold no landmarks."""
-        correction = self._corrections.get(scan_id)
-        return correction if correction and correction.sha256 == sha256 else Correction(sha256, Landmarks([], []))
+    def work_on(self, scan_id: str) -> Work:
+        return self._work.get(scan_id, NO_WORK)
 
     def has(self, scan_id: str) -> bool:
         """Whether the scan has a result or a failure."""
@@ -99,11 +118,9 @@ class Results(Mapping[str, Result]):
         """A scan's landmarks as they were before any correction."""
         return Landmarks(self.landmark_names, self._arrays(scan_id, ["automatic"])["automatic"])
 
-    def fitted(self, scan_id: str) -> Landmarks:
-        """A scan's landmarks as they are now, without those that a person placed."""
-        result = self[scan_id]
-        names = [name for name in result.landmarks if name not in result.manual]
-        return Landmarks(names, [result.landmarks[name] for name in names])
+    def fits(self, scan_id: str) -> list[StoredFit]:
+        """Every set of landmarks that the scan has had, here or where it was carried from. The present one is last."""
+        return [*map(StoredFit.from_row, self._superseded_rows(scan_id)), *self._present_fits(scan_id)]
 
     def landmark(self, name: str) -> Floats:
         """(scans, 3): one landmark on every scan, in the order of the ids."""
@@ -156,18 +173,89 @@ class Results(Mapping[str, Result]):
         except OSError as error:
             raise ResultsError(f"{path}: cannot be read: {error.strerror}") from error
 
+    @cached_property
+    def _work(self) -> dict[str, Work]:
+        if self._file.version == 1:
+            return work_of_version_1(self._file)
+        acts = defaultdict(list)
+        for row in zip(*(self._file.texts(f"work/{name}") for name in schema.WORK), strict=True):
+            acts[row[0]].append(Act(*row[1:]))
+        return {scan_id: Work(tuple(done)) for scan_id, done in acts.items()}
+
+    @cached_property
+    def _superseded(self) -> dict[str, list[int | Entry]]:
+        """Each id's earlier fits: their rows in the file, or themselves."""
+        places: dict[str, list[int | Entry]] = {}
+        for row, scan_id in enumerate(self._file.texts("superseded/id")):
+            places.setdefault(scan_id, []).append(row)
+        return places
+
+    def _superseded_rows(self, scan_id: str) -> list[Entry]:
+        """Each fit once, where it last came."""
+        places = self._superseded.get(scan_id, ())
+        rows = [self._file.values("superseded", place) if isinstance(place, int) else place for place in places]
+        return [*{row["landmarks"]: row for row in reversed(rows)}.values()][::-1]
+
+    def _present_fits(self, scan_id: str) -> list[StoredFit]:
+        if scan_id not in self:
+            return []
+        arrays = self._arrays(scan_id, ["automatic", "landmarks", "mm_per_unit"])
+        manual, scale = tuple(json.loads(self._text(scan_id, "manual"))), float(arrays["mm_per_unit"])
+        fit = StoredFit(Landmarks(self.landmark_names, arrays["landmarks"]), manual, scale)
+        return [StoredFit(Landmarks(self.landmark_names, arrays["automatic"]), (), scale), fit] if manual else [fit]
+
     def _apply(self, entry: Entry, offset: int) -> None:
-        kind, scan_id = entry.pop("kind"), entry.get("id", "")
+        """Take in a journal's entry. To do so twice in a row does no harm."""
+        if entry["kind"] == "journal":
+            self._version = entry.get("version", 1)
+            if self._version > schema.VERSION:
+                raise ResultsError(f"{self.path}: its journal is newer than this fastlm reads; upgrade fastlm")
+        elif self._version == 1:
+            for current in entries_of_version_1(entry, self.work_on(entry["id"])):
+                self._apply_current(current, offset)
+        else:
+            self._apply_current(entry, offset)
+
+    def _apply_current(self, entry: Entry, offset: int) -> None:
+        kind, scan_id = entry["kind"], entry.get("id", "")
         if kind in self._tables:
             self._forget(scan_id)
             # Interned, or each of many thousand entries would hold its own copy of the names.
-            self._tables[kind][scan_id] = {sys.intern(name): text for name, text in entry.items()} | {"offset": offset}
+            texts = {sys.intern(name): text for name, text in entry.items()}
+            self._tables[kind][scan_id] = texts | {"offset": offset, "version": self._version}
         elif kind == "started":
             self._started.add(scan_id)
-        elif kind == "correction":
-            self._corrections.pop(scan_id, None)
-            if landmarks := landmarks_from_text(entry["landmarks"]):
-                self._corrections[scan_id] = Correction(entry["sha256"], landmarks, tuple(entry["superseded"]))
+        elif kind == "finished":
+            self._started.discard(scan_id)
+        elif kind == "work":
+            acts, dropped = [Act(**act) for act in entry["acts"]], map(tuple, entry["dropped"])
+            if work := self.work_on(scan_id).changed(acts, dropped):
+                self._work[scan_id] = work
+            else:
+                self._work.pop(scan_id, None)
+        elif kind == "superseded" and entry["fits"]:
+            self._superseded.setdefault(scan_id, []).extend(entry["fits"])
+        elif kind == "follow" and offset != self._followed:
+            self._follow(entry["origins"], entry["moves"], set(entry["gone"]), offset)
+
+    def _follow(self, origins: dict[str, list[str]], moves: dict[str, str], gone: set[str], offset: int) -> None:
+        """All at once, since two scans may have swapped their names."""
+
+        def kept(table: dict[str, Any], replaced: Iterable[str]) -> dict[str, Any]:
+            dropped = gone.union(replaced)
+            return {scan_id: value for scan_id, value in table.items() if scan_id not in dropped}
+
+        tables = {
+            name: kept(table, moves) | {scan_id: table[old] for scan_id, old in moves.items() if old in table}
+            for name, table in self._tables.items()
+        }
+        work, superseded = kept(self._work, origins), kept(self._superseded, origins)
+        for scan_id, olds in origins.items():
+            if together := joined(map(self.work_on, olds)):
+                work[scan_id] = together
+            if fits := [fit for old in olds for fit in self._superseded.get(old, ())]:
+                superseded[scan_id] = fits
+        vars(self).update(_tables=tables, _work=work, _superseded=superseded, _followed=offset)
 
     def _forget(self, scan_id: str) -> None:
         self._started.discard(scan_id)
@@ -177,7 +265,11 @@ class Results(Mapping[str, Result]):
     def _text(self, scan_id: str, name: str) -> str:
         table = "scans" if scan_id in self else "failures"
         place = self._tables[table][scan_id]
-        return self._file.texts(f"{table}/{name}")[place] if isinstance(place, int) else place[name]
+        if name == "id":  # the row may have been stored under another
+            return scan_id
+        if isinstance(place, int):
+            return self._file.texts(f"{table}/{name}")[place]
+        return place[name] if name in place else schema.GROUPS[table][name].default
 
     def _arrays(self, scan_id: str, names: Iterable[str] = ()) -> Any:
         place = self._tables["scans"][scan_id]
@@ -187,4 +279,6 @@ class Results(Mapping[str, Result]):
 
     def _record(self, entry: Entry) -> np.void:
         assert self._journal is not None
-        return np.frombuffer(self._journal.read(entry["offset"], self._dtype.itemsize), self._dtype)[0]
+        dtype = self._dtype if entry["version"] == schema.VERSION else array_dtype(self.header, entry["version"])
+        record = np.frombuffer(self._journal.read(entry["offset"], dtype.itemsize), dtype)[0]
+        return record if dtype == self._dtype else upgraded(record, self._dtype)

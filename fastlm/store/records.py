@@ -42,15 +42,16 @@ class Source:
     hints: str = ""
     pinned: str = ""
     fastlm_version: str = ""
+    surface: str = ""
+    outdated: str = ""
 
 
 @dataclass(frozen=True)
 class Correction:
-    """Landmarks that a person placed. They hold only for the scan with this hash."""
+    """Landmarks that a person placed, and the hash of the scan on which the last was placed."""
 
     sha256: str
     landmarks: Landmarks
-    superseded: tuple[str, ...] = ()  # where earlier fits had put the other landmarks, as `landmarks_to_text` gives
 
 
 def landmarks_to_text(landmarks: Landmarks | None) -> str:

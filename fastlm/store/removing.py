@@ -19,7 +19,7 @@ def remove_scans(results: str | os.PathLike[str], ids: Iterable[str]) -> dict[st
     ids = dict.fromkeys([ids] if isinstance(ids, str) else ids)
     with ResultsWriter(results) as writer:
         for scan_id in ids:
-            if not writer.has(scan_id) and scan_id not in writer.corrections:
+            if not writer.has(scan_id) and scan_id not in writer.work:
                 near = get_close_matches(scan_id, [*writer, *writer.failures], cutoff=0.5)
                 matches = f"; near matches: {', '.join(near)}" if near else ""
                 raise Mismatch(f"{results}: no scan has the id {scan_id}, so nothing was removed{matches}")

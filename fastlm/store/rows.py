@@ -16,16 +16,20 @@ Row = dict[str, Any]
 LISTS = ("reasons", "notes", "manual")
 
 
-def array_dtype(header: Header) -> np.dtype:
-    """The numbers of one row, as a structured type."""
+def array_dtype(header: Header, version: int | None = None) -> np.dtype:
+    """The numbers of one row as a structured type, in today's format or an older one."""
+    version = version or schema.VERSION
     sizes = {"landmark": len(header.landmark_names), "point": len(header.template.vertices)}
-    return np.dtype(
-        [
-            (name, field.dtype, tuple(sizes[d] if isinstance(d, str) else d for d in field.dimensions[1:]))
-            for name, field in schema.SCANS.items()
-            if field.dtype != TEXT
-        ]
-    ).newbyteorder("<")
+    fields = {name: field for name, field in schema.SCANS.items() if field.dtype != TEXT and field.since <= version}
+    return np.dtype([(name, field.dtype, field.shape(sizes)[1:]) for name, field in fields.items()]).newbyteorder("<")
+
+
+def upgraded(record: np.void, dtype: np.dtype) -> np.void:
+    """A row of an older format as one of this type, with the defaults of the fields that it lacks."""
+    row = np.empty(1, dtype)
+    for name in dtype.names or ():
+        row[name] = record[name] if name in (record.dtype.names or ()) else schema.SCANS[name].default
+    return row[0]
 
 
 def source_texts(source: Source) -> dict[str, str]:

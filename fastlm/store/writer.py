@@ -15,11 +15,13 @@ from fastlm.landmarks import Landmarks
 from fastlm.result import Result
 from fastlm.sharing import InUse, delete_file, finish_replacing
 from fastlm.store.hdf_write import write_file
+from fastlm.store.history import StoredFit
 from fastlm.store.journal import Entry, Journal, journal_path
 from fastlm.store.lock import sole_writer
 from fastlm.store.reader import Results
-from fastlm.store.records import Correction, Header, Source, StoredTemplate, landmarks_to_text
+from fastlm.store.records import Header, Source, StoredTemplate
 from fastlm.store.rows import result_arrays, result_texts, source_texts
+from fastlm.store.work import Work, work_entry
 from fastlm_schema import results as schema
 from fastlm_schema.field import TEXT, SchemaError
 
@@ -28,6 +30,10 @@ NO_SOURCE = Source()
 
 class Mismatch(ResultsError, ArgumentError):
     """A call that does not fit the results file."""
+
+
+class MadeOtherwise(Mismatch):
+    """Results that were made with another model or other options than the file's."""
 
 
 class ResultsWriter(Results):
@@ -77,12 +83,18 @@ class ResultsWriter(Results):
         """Note that work on a scan begins, so that the next writer knows what may have ended this one."""
         self._append({"kind": "started", "id": scan_id})
 
+    def finish(self, scan_id: str) -> None:
+        """Note that the work which `start` announced has ended with nothing to store."""
+        if scan_id in self._started:
+            self._append({"kind": "finished", "id": scan_id})
+
     def put(self, scan_id: str, result: Result, source: Source = NO_SOURCE, automatic: Landmarks | None = None) -> None:
         """Store a result, in place of what the id had. `automatic` is its landmarks before any correction."""
         try:
             arrays = result_arrays(result, automatic, self.header)
         except SchemaError as error:
             raise ResultsError(f"{self.path}: cannot take {scan_id}: {error}") from None
+        self._supersede(scan_id, keeping=[result.landmarks, automatic])
         record = np.empty((), self._dtype)
         for name, values in arrays.items():
             record[name] = values
@@ -92,6 +104,7 @@ class ResultsWriter(Results):
     def fail(self, scan_id: str, message: str, source: Source = NO_SOURCE) -> None:
         """Store a failure, in place of what the id had."""
         self._admit(scan_id, source)
+        self._supersede(scan_id)
         self._append({"kind": "failures", "id": scan_id, "message": message, **source_texts(source)})
 
     def set_source(self, scan_id: str, source: Source) -> None:
@@ -103,10 +116,22 @@ class ResultsWriter(Results):
         record = np.array(tuple(arrays[name] for name in self._dtype.names or ()), self._dtype)
         self._append({"kind": "scans", **texts, **source_texts(source)}, record.tobytes())
 
-    def set_correction(self, scan_id: str, correction: Correction) -> None:
-        """Replace a scan's corrections; no landmarks withdraws them. The next run over the scan refits it."""
-        fields = vars(correction) | {"landmarks": landmarks_to_text(correction.landmarks)}
-        self._append({"kind": "correction", "id": scan_id, **fields})
+    def set_work(self, scan_id: str, work: Work) -> None:
+        """Replace what a person did to a scan. Only what differs is written. The next run over the scan refits it."""
+        if keys := {act.key for act in {*work.acts} ^ {*self.work_on(scan_id).acts}}:
+            self._append(work_entry(scan_id, [act for act in work.acts if act.key in keys], sorted(keys)))
+
+    def add_fits(self, scan_id: str, fits: Iterable[StoredFit]) -> None:
+        """Note where the scan's landmarks have lain in another results file."""
+        known = {row["landmarks"] for row in self._superseded_rows(scan_id)}
+        if rows := [row for row in map(StoredFit.row, fits) if row["landmarks"] not in known]:
+            self._append({"kind": "superseded", "id": scan_id, "fits": rows})
+
+    def follow(self, origins: Mapping[str, list[str]], moves: Mapping[str, str], gone: Iterable[str]) -> None:
+        """In one step, give each id the work and fits of its `origins` and the result of its `moves`; drop `gone`."""
+        for old in {old for olds in origins.values() for old in olds} - {*moves.values()}:
+            self._supersede(old)
+        self._append({"kind": "follow", "origins": dict(origins), "moves": dict(moves), "gone": [*gone]})
 
     def restrict_to(self, source: str | os.PathLike[str]) -> None:
         """Close the file and its journal to whoever may not read `source`, before data from there is added."""
@@ -120,11 +145,12 @@ class ResultsWriter(Results):
         self.header = replace(self.header, root=root)
 
     def remove(self, scan_id: str) -> None:
-        """Leave a scan's result, failure and corrections out of the file that `close` writes."""
+        """Leave a scan's result, failure, work and earlier fits out of the file that `close` writes."""
         if not self._erasing:
             remove_noted(self._target)
         self._forget(scan_id)
-        self._corrections.pop(scan_id, None)
+        self._work.pop(scan_id, None)
+        self._superseded.pop(scan_id, None)
         self._changed = self._erasing = True
 
     def close(self) -> None:
@@ -152,12 +178,18 @@ class ResultsWriter(Results):
 
     def _merge(self) -> None:
         ids = {table: sorted(places) for table, places in self._tables.items()}
+        fits = ({"id": scan_id, **row} for scan_id in sorted(self.refitted) for row in self._superseded_rows(scan_id))
         self._confirm_lock()
         with replacing(self._target, over_results=True) as temporary:
-            write_file(temporary, self.header, ids, self._text, self._arrays, self._corrections)
+            write_file(temporary, self.header, ids, self._text, self._arrays, self._work, fits)
             self._open.close()  # Windows replaces a file in one step only if nobody has it open
             self._confirm_lock()
         _sync_folder(self._target.parent)
+
+    def _supersede(self, scan_id: str, keeping: Iterable[Landmarks | None] = ()) -> None:
+        """Remember the landmarks of a result that is about to go: they may have been exported."""
+        if rows := [fit.row() for fit in self._present_fits(scan_id) if fit.landmarks not in keeping]:
+            self._append({"kind": "superseded", "id": scan_id, "fits": rows})
 
     def _append(self, entry: Entry, data: bytes = b"") -> None:
         if self._held is None:
@@ -174,8 +206,10 @@ class ResultsWriter(Results):
                 self._open.callback(journal.close)
                 journal.end = self._journal.end if self._journal else 0
                 self._journal, self._appending = journal, True
-            if self._journal.end == 0:
-                self._journal.append({"kind": "journal", "revision": self._file.attributes["revision"]})
+            if self._journal.end == 0 or self._version != schema.VERSION:  # an older fastlm may have begun it
+                revision = self._file.attributes["revision"]
+                self._journal.append({"kind": "journal", "revision": revision, "version": schema.VERSION})
+                self._version = schema.VERSION
             start = self._journal.end
             try:
                 self._apply(entry, self._journal.append(entry, data))
@@ -200,7 +234,7 @@ class ResultsWriter(Results):
 
 
 def write_empty(path: Path, header: Header) -> None:
-    write_file(path, header, {"scans": [], "failures": []}, lambda *_: "", lambda _: {}, {})
+    write_file(path, header, {"scans": [], "failures": []}, lambda *_: "", lambda _: {}, {}, ())
 
 
 def write_results(
@@ -233,9 +267,7 @@ def check_alike(stored: Header, wanted: Header, path: Path) -> None:
     }
     for what, (old, new) in differences.items():
         if old != new:
-            raise Mismatch(
-                f"{path}: it was made with another {what} ({old}, not {new}); use that {what}, or write to a new file"
-            )
+            raise MadeOtherwise(f"{path}: it was made with another {what} ({old}, not {new})")
 
 
 def _sync_folder(folder: Path) -> None:

@@ -11,12 +11,14 @@ from fastlm.cli.running import long_run
 @click.argument("results", metavar="RESULTS.h5")
 @click.argument("files", metavar="FILE|DIR...", nargs=-1)
 @click.option("--undo", metavar="ID", multiple=True, help="Withdraw this scan's corrections. May be repeated.")
+@click.option("--all-mine", is_flag=True, help="A person placed all the points that differ, however many.")
 @click.option("--model", metavar="FILE", help="The model of the results, if it has moved.")
 @parallel_options
 def command(
     results: str,
     files: tuple[str, ...],
     undo: tuple[str, ...],
+    all_mine: bool,
     model: str | None,
     jobs: int | None,
     scheduler: str | None,
@@ -33,6 +35,7 @@ def command(
             results,
             files,
             undo=undo,
+            all_mine=all_mine,
             model=model,
             jobs=jobs,
             executor=scheduler,
@@ -44,6 +47,8 @@ def command(
         click.echo(one_line(f"{scan_id}: {'undone' if scan_id in undo else 'moved'}: {' '.join(names)}"))
     for fault in corrected.faults:
         click.echo(f"fastlm: {one_line(fault)}", err=True)
+    if changed and corrected.warped:
+        click.echo("The model of these results is not at hand, so they were warped through the points, not refitted.")
     unchanged = len(corrected.moved) - len(changed)
     click.echo(
         one_line(f"{results}: {len(changed):,} refitted, {unchanged:,} unchanged, {len(corrected.faults):,} not used")

@@ -27,7 +27,7 @@ LISTED = 10  # the most lines of one kind in the summary; failures are all liste
 @click.option("--pictures", metavar="DIR", type=click.Path(file_okay=False), help="Draw a PNG of each scan there.")
 @click.option("--root", metavar="DIR", help="A scan's id is its path below this.  [default: the folder given]")
 @click.option("--retry", is_flag=True, help="Try the scans that failed again.")
-@click.option("--carry", metavar="OLD.h5", help="Bring over the corrections of another results file.")
+@click.option("--carry", metavar="OLD.h5", help="Bring over the corrections, scales and hints of other results.")
 @parallel_options
 def command(
     scans: tuple[str, ...], output: str, pictures: str | None, jobs: int | None, scheduler: str | None, **options: Any
@@ -74,6 +74,8 @@ def _closing(summary: "Summary", output: str, seconds: float, failed_earlier: bo
         f"{output}: {len(summary.ok):,} ok, {len(summary.review):,} to review, {len(summary.failures):,} failed "
         f"({summary.processed:,} processed in {seconds:.1f} s{kept})"
     ]
+    if summary.renamed:
+        lines.append(f"Renamed: {', '.join(_few([f'{old} to {new}' for new, old in summary.renamed.items()]))}")
     if summary.review:
         lines.append(f"To review: {', '.join(_few(summary.review))}")
     if failed_earlier:

@@ -100,9 +100,11 @@ def test_corrections_do_not_pass_to_a_changed_scan(scans, corrected):
     shutil.copy(scans / "2.ply", scans / "1.ply")
     drag(export(), "sn")
     assert "changed or moved since" in command("correct results.h5 edited").stderr
-    assert "no longer that scan" in detect_many(scans / "1.ply", "new.h5", carry="results.h5").warnings[0]
-    assert detect_many(scans / "1.ply", "results.h5").review == ("1.ply",)
-    assert read().manual == () and "corrections are not used" in read().reasons[-1]
+    for output, carry in (("new.h5", "results.h5"), ("results.h5", None)):
+        assert detect_many(scans / "1.ply", output, carry=carry).review == ("1.ply",)
+        assert read(output).manual == () and "corrections are not used" in read(output).reasons[-1]
+        with open_results(output) as results:
+            assert results.corrections["1.ply"].landmarks.names == ("prn",)
 
 
 def test_landmarks_in_another_frame_are_refused(cohort, done):

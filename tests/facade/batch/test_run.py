@@ -106,7 +106,9 @@ def test_units_and_hints_are_changes_and_stay_until_restated(scans, done):
     assert processed() == 0
     Path("hints/1.csv").rename("hints/typo.csv")
     run = command("detect scans -o results.h5 --hints hints")
-    assert "(1 processed" in run.stdout and "no scan is named typo" in run.stderr
+    assert "(0 processed" in run.stdout and "no scan is named typo" in run.stderr
+    Path("hints/typo.csv").unlink()
+    assert processed(hints="hints") == 1
 
 
 def test_a_changed_texture_shows(tmp_path):

@@ -10,7 +10,9 @@ from click.testing import CliRunner
 
 from fastlm import Landmarks, ResultsError, open_results
 from fastlm.cli import main
-from fastlm.store import Correction, ResultsWriter, Source, write_results
+from fastlm.store import ResultsWriter, Source, write_results
+from fastlm.store.history import StoredFit
+from fastlm.store.work import Work, placing
 from tests.facade.store.made_up import HEADER, assert_same, made_up
 
 
@@ -125,7 +127,8 @@ def test_remove_erases_every_trace(path):
     person, pin = made_up(5), Landmarks(["prn"], [[1.2345, 6.789, 0.1]])
     with ResultsWriter(path) as writer:
         writer.put("jane.obj", person, Source("/scans/jane.obj", "5ecret"))
-        writer.set_correction("jane.obj", Correction("5ecret", pin, ('{"ex_l": [7.654321, 0, 0]}',)))
+        writer.set_work("jane.obj", Work(tuple(placing(pin, writer.source("jane.obj")))))
+        writer.add_fits("jane.obj", [StoredFit(Landmarks(["ex_l"], [[7.654321, 0, 0]]), (), 1.0)])
         writer.fail("jane-2.obj", "/scans/jane-2.obj: it is cut")
     offsets = (person.dense - person.dense[250]).astype(np.float32)
     traces = [b"jane", b"5ecret", b"7.654321", *map(np.ndarray.tobytes, (person.pose, offsets[:4], pin.points))]
