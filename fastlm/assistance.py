@@ -22,7 +22,7 @@ def assisted_face(
 ) -> tuple[Face, Guides | None]:
     """The face, and the pins as guides in the scan's frame."""
     rough = None if hints is None else _hinted(_as_landmarks(hints, "hints", scan), model, anchors)
-    pinned = None if pinned is None else _as_landmarks(pinned, "pinned", scan)
+    pinned = None if pinned is None else _as_landmarks(pinned, "pinned", scan, anchors.names)
     if not pinned:
         return find_face(scan, model.finder, rough), None
     names = match_names(pinned.names, anchors.names)
@@ -47,13 +47,13 @@ def assisted_face(
     return face, Guides.at(held, pinned.points, PIN_DEVIATION / scale_of(face.pose))
 
 
-def _as_landmarks(given: object, what: str, scan: Scan) -> Landmarks:
+def _as_landmarks(given: object, what: str, scan: Scan, known: tuple[str, ...] = ()) -> Landmarks:
     """A mapping from name to point, less its missing points."""
     if not hasattr(given, "items"):
         raise LandmarkError(f"{scan.name}: {what} must be Landmarks, or a mapping from name to point")
     pairs = list(given.items())
     marks = Landmarks([name for name, _ in pairs], [point for _, point in pairs])
-    marks = without_false_origin(without_codes(marks), scan)
+    marks = without_false_origin(without_codes(marks), scan, known)
     kept = ~np.isnan(marks.points[:, 0])
     return Landmarks(np.array(marks.names, object)[kept], marks.points[kept])
 

@@ -73,7 +73,7 @@ def read_labels(
             if names:
                 landmarks = with_names(landmarks, names, f"{file}: {inner}" if len(specimens) > 1 else file)
                 landmarks = Landmarks(match_names(landmarks.names, known), landmarks.points)
-            landmarks = without_false_origin(landmarks, scans[ids[0]])
+            landmarks = without_false_origin(landmarks, scans[ids[0]], known)
             if labels.found.setdefault(ids[0], landmarks) != landmarks:
                 other = labels.files[ids[0]]
                 raise LandmarkError(f"{file}: {other} holds other landmarks for {ids[0]}; keep one of the two")

@@ -1,5 +1,6 @@
 """Numbers that stand for a missing point."""
 
+from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastlm.errors import ScanError
+from fastlm.formats.names import match_names
 from fastlm.formats.scans.objects import as_scan
 from fastlm.landmarks import Landmarks
 from fastlm_kernels.arrays import Floats
@@ -42,9 +44,14 @@ def without_codes(landmarks: Landmarks) -> Landmarks:
     return Landmarks(landmarks.names, blanked(landmarks.points))
 
 
-def without_false_origin(landmarks: Landmarks, scan: Any) -> Landmarks:
-    """Landmarks in which a point at exactly 0 0 0 is missing, unless the scan has skin there or cannot be read."""
+def without_false_origin(landmarks: Landmarks, scan: Any, known: Collection[str] = ()) -> Landmarks:
+    """Landmarks in which a point at exactly 0 0 0 is missing, unless the scan has skin there or cannot be read.
+
+    With `known`, a point by another name stays, so that the slip in its name is still reported.
+    """
     zeros = np.count_nonzero(landmarks.points, axis=1) == 0
+    if zeros.any() and known:
+        zeros &= [name in known for name in match_names(landmarks.names, known)]
     if zeros.any() and scan is not None:
         with suppress(ScanError):
             vertices = as_scan(scan).vertices

@@ -69,7 +69,7 @@ def test_a_pin_stays_put_and_draws_its_neighbours_along(simulated, plain):
     ("given", "message"),
     [
         ({"hints": {"prn": [0, 0, 0], "n": [0, 1, 0], "nobody": [1, 0, 0]}}, "three or more known"),
-        ({"hints": {"prn": [0, 0, 0], "ex_l": [0, 1, 0], "ex_r": [0, 2, 0]}}, "one line"),
+        ({"hints": {"prn": [0, 3, 0], "ex_l": [0, 1, 0], "ex_r": [0, 2, 0]}}, "one line"),
         ({"hints": {"prn": [9e3, 0, 0], "ex_l": [9045, 30, -40], "ex_r": [8955, 30, -40]}}, "off the scan"),
         ({"hints": [[0, 0, 0]]}, "mapping"),
         ({"pinned": {"prm": [0, 0, 0]}}, "near matches: prn"),
