@@ -15,6 +15,7 @@ def carry_work(path: PathLike, writer: ResultsWriter, files: Mapping[str, Path |
     warnings = []
     with open_results(path) as old:
         writer.restrict_to(path)
+        writer.restrict_to(path)
         sources = {old_id: old.source(old_id) for old_id in (*old, *old.failures)}
         id_at = {source.path or old_id: old_id for old_id, source in sources.items()}
         places = {scan_id: id_at[at] for scan_id, file in files.items() if (at := str(file or scan_id)) in id_at}

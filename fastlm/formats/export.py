@@ -127,7 +127,7 @@ class _Writer:
         self._rows = {scan_id: row for row, scan_id in enumerate(self.ids)}
         names = ("landmarks", "visibility", "uncertainty", "mm_per_unit")
         self._columns = {name: results.column(name) for name in names}
-        self._stated, self._sources = stated, [results[scan_id].scale_source for scan_id in self.ids]
+        self._stated, self._sources = stated, [results.scale_source(scan_id) for scan_id in self.ids]
         self._doubts: dict[str, str] = {}  # scan id -> why the stated units are not used
         if stated is not None:
             self._restate(stated)

@@ -110,6 +110,10 @@ class Results(Mapping[str, Result]):
         """One of "ok", "review" and "failed", without reading the result."""
         return "failed" if scan_id in self._tables["failures"] else self._text(scan_id, "status")
 
+    def scale_source(self, scan_id: str) -> str:
+        """One of "stated", "guessed" and "unknown", without reading the result."""
+        return self._text(scan_id, "scale_source")
+
     def source(self, scan_id: str) -> Source:
         """What a result or a failure was made from."""
         return source_from(partial(self._text, scan_id))
@@ -165,7 +169,7 @@ class Results(Mapping[str, Result]):
         self.close()
 
     def _open_journal(self) -> Journal | None:
-        path = journal_path(self.path.resolve())
+        path = journal_path(Path(os.path.realpath(self.path)))
         try:
             return Journal(path)
         except (FileNotFoundError, NotADirectoryError):

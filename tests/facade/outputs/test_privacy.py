@@ -96,7 +96,15 @@ def test_a_private_scan_closes_the_results_that_it_is_added_to(study):
 def test_detection_and_its_pictures_are_as_private_as_the_scans(study):
     os.chmod("scans/0.ply", 0o600)
     run("detect", "scans/0.ply", "-o", "out/r.h5", "--pictures", "out/pictures")
-    assert mode("out/r.h5") == 0o600 and modes("out/pictures") == {0o600, 0o700}
+    assert modes("out") == {0o600, 0o700}
+
+
+@posix
+def test_work_that_is_carried_from_private_results_stays_private(study):
+    fastlm.detect_many("scans/0.ply", "old.h5")
+    os.chmod("old.h5", 0o600)
+    fastlm.detect_many("scans/0.ply", "new.h5", carry="old.h5")
+    assert mode("new.h5") == 0o600
 
 
 def test_a_picture_that_was_drawn_on_is_kept(study):

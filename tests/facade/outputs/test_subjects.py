@@ -14,7 +14,7 @@ from fastlm.formats import id_paths
 from fastlm.formats.id_paths import path_for
 from fastlm.store import write_results
 from tests.facade.store.made_up import HEADER, NAMES, made_up
-from tests.reference.true_results import run
+from tests.reference.true_results import face, header, run
 
 LONG = "é" * 125 + "x.ply"  # 255 bytes
 IDS = ["A.ply", "a.ply", " a.ply", " b.ply", "Site/c.ply", "site/c.ply", LONG, LONG.replace("x", "y")]
@@ -49,6 +49,7 @@ def test_loops_of_links_end_no_run(study):
     said = run("detect", "scans", "-o", "new.h5", "-j", 1, status=1)
     assert "a.ply: cannot be read" in said and "1 failed" in said
     assert len(run("export", "r.h5", "-o", "scans/loop/a.csv", status=1).splitlines()) == 1
+    assert len(run("export", "loop.h5", "-o", "a.csv", status=1).splitlines()) == 1
 
 
 @pytest.mark.parametrize("case_matters", {False, id_paths.CASE_MATTERS})
@@ -65,6 +66,23 @@ def test_awkward_ids_come_back_from_an_export(tmp_path, monkeypatch, format, cas
         labels = read_labels(given, dict.fromkeys(IDS), NAMES)
         assert labels.found == {scan_id: result.landmarks for scan_id, result in results.items()}
     assert case_matters or len({str(path).casefold() for path in files}) == len(files)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the disk must take these names")
+def test_a_scan_with_an_awkward_name_is_corrected_from_its_export(study):
+    names = ["A.ply", "a.ply", " b.ply", LONG]
+    Path("odd").mkdir()
+    for seed, name in enumerate(names):
+        fastlm.write_scan(fastlm.Scan(face(seed), header().template.triangles), f"odd/{name}")
+    run("detect", "odd", "-o", "odd.h5", "-j", 1, "--pictures", "pictures")
+    run("export", "odd.h5", "-o", "edited", "--format", "pp")
+    for name in names:
+        path = path_for("edited", name, ".pp")
+        points = fastlm.read_landmarks(path)
+        fastlm.write_landmarks({**points, "prn": points["prn"] + [1, 0, 0]}, path)
+    run("correct", "odd.h5", "edited", "-j", 1)
+    with fastlm.open_results("odd.h5") as results:
+        assert [list(results[name].manual) for name in names] == [["prn"]] * len(names)
 
 
 def test_each_id_has_its_own_file_inside_the_folder():
