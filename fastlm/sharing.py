@@ -34,10 +34,13 @@ class InUse(PermissionError):
 if sys.platform == "win32":
     import ctypes
     import msvcrt
-    from ctypes.wintypes import DWORD, HANDLE, LPCWSTR, LPVOID
+    from ctypes.wintypes import DWORD, HANDLE, INT, LPCWSTR, LPVOID
 
     GENERIC_READ, GENERIC_WRITE, SHARE_READ, SHARE_ALL, OPEN_EXISTING, OPEN_ALWAYS = 1 << 31, 1 << 30, 1, 7, 3, 4
-    _create_file = ctypes.WinDLL("kernel32", use_last_error=True).CreateFileW
+    READ_ATTRIBUTES, BASIC_INFORMATION = 0x80, 0
+    _kernel = ctypes.WinDLL("kernel32", use_last_error=True)
+    _create_file, _inform = _kernel.CreateFileW, _kernel.GetFileInformationByHandleEx
+    _inform.argtypes = HANDLE, INT, LPVOID, DWORD
     _create_file.argtypes = LPCWSTR, DWORD, DWORD, LPVOID, DWORD, DWORD, HANDLE
     _create_file.restype = HANDLE
 
@@ -55,7 +58,21 @@ if sys.platform == "win32":
     def open_exclusive(path: Path) -> int:
         """Make or open a file, which others can then read, as a backup does, but neither write nor delete."""
         return _open(path, GENERIC_WRITE, SHARE_READ, OPEN_ALWAYS)
+
+    def change_time(path: Path) -> int:
+        """A time that any change to the file moves. On Windows, `st_ctime` is when it was made."""
+        basics = (ctypes.c_int64 * 5)()  # the times of creation, access, writing and change, and the attributes
+        descriptor = _open(path, READ_ATTRIBUTES, SHARE_ALL, OPEN_EXISTING)
+        try:
+            if not _inform(msvcrt.get_osfhandle(descriptor), BASIC_INFORMATION, basics, ctypes.sizeof(basics)):
+                raise ctypes.WinError(ctypes.get_last_error())
+        finally:
+            os.close(descriptor)
+        return basics[3]
 else:
+
+    def change_time(path: Path) -> int:
+        return path.stat().st_ctime_ns
 
     def shared_opener(path: str | Path, flags: int) -> int:
         return os.open(path, flags)

@@ -13,17 +13,18 @@ from fastlm.errors import ScanError
 from fastlm.formats.files import check_file
 from fastlm.formats.limits import MAX_SCAN_BYTES
 from fastlm.scan import Scan
+from fastlm.sharing import change_time
 from fastlm.store.records import Source
 
 
 def stamp(path: Path, textures: str = "") -> str:
     """The sizes and times of a scan's file and its textures; empty if one is missing."""
     try:
-        states = [file.stat() for file in (path, *_images(path, textures))]
+        states = [(file.stat(), change_time(file)) for file in (path, *_images(path, textures))]
     except OSError:
         return ""
     # Tools that copy can set the time of modification, but not that of the last change of status.
-    return " ".join(f"{state.st_size}:{state.st_mtime_ns}:{state.st_ctime_ns}" for state in states)
+    return " ".join(f"{state.st_size}:{state.st_mtime_ns}:{changed}" for state, changed in states)
 
 
 def is_untouched(scan: Path | Scan, stored: Source) -> bool:

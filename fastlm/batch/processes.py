@@ -69,7 +69,10 @@ class Processes(Backend):
             if process is None or process.ended:
                 if process:
                     process.close()
-                process = self._processes[threading.get_ident()] = _Process(self._turns)
+                try:
+                    process = self._processes[threading.get_ident()] = _Process(self._turns)
+                except OSError as error:
+                    raise FastlmError(f"a worker process cannot start: {error.strerror}") from error
         return process.call(function, shared, item)
 
 

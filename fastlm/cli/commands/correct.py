@@ -4,7 +4,7 @@ import click
 
 from fastlm.cli.options import parallel_options
 from fastlm.cli.progress import Progress, one_line
-from fastlm.cli.running import long_run
+from fastlm.cli.running import long_run, say_if_unmerged
 
 
 @click.command()
@@ -42,6 +42,7 @@ def command(
             progress=progress,
             on_compile=progress.compiling,
         )
+    say_if_unmerged(results)
     changed = {scan_id: names for scan_id, names in corrected.moved.items() if names}
     for scan_id, names in changed.items():
         click.echo(one_line(f"{scan_id}: {'undone' if scan_id in undo else 'moved'}: {' '.join(names)}"))

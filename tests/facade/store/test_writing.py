@@ -1,5 +1,6 @@
 import shutil
 import stat
+import sys
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -58,9 +59,9 @@ def test_the_journal_of_a_deleted_file_is_not_taken_up(path, tmp_path_factory):
         assert list(results) == ["fresh"]
 
 
-def test_a_second_writer_is_refused_under_any_name(path):
+def test_a_second_writer_is_refused_under_any_name(path, symlink):
     link = path.with_name("link.h5")
-    link.symlink_to(path)
+    symlink(link, path)
     with ResultsWriter(path):
         for name in (path, link):
             with pytest.raises(ResultsError, match="another fastlm is writing"):
@@ -107,6 +108,7 @@ def test_running_out_of_room_loses_only_the_scan_in_hand(path, size):
     assert list(path.parent.iterdir()) == [path]
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no modes")
 def test_a_private_file_stays_private(path):
     path.chmod(0o600)
     with ResultsWriter(path) as writer:
