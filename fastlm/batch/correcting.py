@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from fastlm.batch.edits import FEWEST_KNOWN, Edits, Owners, find_edits
+from fastlm.batch.edits import Owners, find_edits
 from fastlm.batch.fingerprint import hash_scan
 from fastlm.batch.job import ANOTHER_FACE, OUTDATED, Job, Outcome, Setup, applying
-from fastlm.batch.labels import Labels, read_labels
+from fastlm.batch.labels import read_labels
 from fastlm.batch.listing import PathLike
 from fastlm.batch.parallel import check_parallelism
 from fastlm.batch.run import prepare
@@ -52,13 +52,16 @@ def correct(
     with ResultsWriter(results) as writer:
         setup = _setup(writer, model)
         scans = {scan_id: writer.source(scan_id).path or None for scan_id in (*writer, *writer.failures)}
-        labels, undo, corrections = read_labels(files, scans, writer.landmark_names), [*undo], writer.corrections
+        labels = read_labels(files, scans, writer.landmark_names, owner_of=Owners(writer).of)
+        given = [*labels.renamed, *((labels.files[scan_id], scan_id, found) for scan_id, found in labels.found.items())]
+        undo, corrections, named = [*undo], writer.corrections, {scan_id for _, scan_id, _ in given}
         for scan_id in undo:
-            if scan_id not in corrections or scan_id not in scans or scan_id in labels.found:
+            if scan_id not in corrections or scan_id not in scans or scan_id in named:
                 raise ArgumentError(f"{results}: {scan_id} has no corrections to undo, or is also being corrected")
-        if not (undo or labels.found or labels.unmatched):
+        if not (undo or given or labels.unmatched):
             raise ArgumentError("no landmark files were given")
-        edits, faults = _gather_edits(writer, labels, all_mine)
+        edits, faults = _gather_edits(writer, given, all_mine)
+        faults[:0] = labels.unmatched.values()
         works = {scan_id: _with_edits(writer, scan_id, points) for scan_id, points in edits.items() if points}
         works |= {scan_id: writer.work_on(scan_id).without(POINT) for scan_id in undo}
         moved = {scan_id: tuple(points) for scan_id, points in edits.items()}
@@ -97,24 +100,15 @@ def _setup(results: Results, model: Model | PathLike | None) -> Setup | None:
     return None
 
 
-def _gather_edits(results: Results, labels: Labels, all_mine: bool) -> tuple[dict[str, dict[str, Floats]], list[str]]:
+def _gather_edits(
+    results: Results, given: Iterable[tuple[Path, str, Landmarks]], all_mine: bool
+) -> tuple[dict[str, dict[str, Floats]], list[str]]:
     """Scan id to the points that a person moved, and a message for each file that is not used."""
-    owners = Owners(results)
     edits: dict[str, dict[str, Floats]] = {}
-    strays = {stray.file for stray in labels.strays}
-    faults = [message for file, message in labels.unmatched.items() if file not in strays]
-    unowned: dict[Path, str] = {}
-    given = []
-    for stray in labels.strays:
-        if owner := owners.of(stray.landmarks):
-            given.append((stray.file, owner, stray.landmarks))
-        else:
-            unowned.setdefault(stray.file, stray.message)
-    given += [(labels.files[scan_id], scan_id, landmarks) for scan_id, landmarks in labels.found.items()]
+    faults = []
     for file, scan_id, landmarks in given:
-        found = _edits(results, scan_id, landmarks)
-        if found.known < FEWEST_KNOWN and (owner := owners.of(landmarks)):  # its name has gone to another scan
-            scan_id, found = owner, _edits(results, owner, landmarks)
+        standing = placed(results.work_on(scan_id).in_force(results.source(scan_id)).values())
+        found = find_edits(landmarks, results.fits(scan_id), standing)
         if unknown := [name for name in found.moved if name not in results.landmark_names]:
             faults.append(f"{file}: {unknown_name(unknown[0], results.landmark_names)}")
         elif found.foreign and not all_mine:
@@ -124,12 +118,7 @@ def _gather_edits(results: Results, labels: Labels, all_mine: bool) -> tuple[dic
             )
         else:
             edits[scan_id] = edits.get(scan_id, {}) | found.moved
-    return edits, [*unowned.values(), *faults]
-
-
-def _edits(results: Results, scan_id: str, landmarks: Landmarks) -> Edits:
-    standing = placed(results.work_on(scan_id).in_force(results.source(scan_id)).values())
-    return find_edits(landmarks, results.fits(scan_id), standing)
+    return edits, faults
 
 
 def _with_edits(results: Results, scan_id: str, points: Mapping[str, Floats]) -> Work:

@@ -25,17 +25,16 @@ REFIT_MM, FEWEST_REFITTED = 4.0, 9
 @dataclass(frozen=True)
 class Edits:
     moved: dict[str, Floats]
-    known: int  # how many of the file's points fastlm wrote
     foreign: bool  # whether the moved points look like those of a fit that is not on record
 
 
 def find_edits(given: Landmarks, fits: Sequence[StoredFit], standing: Landmarks) -> Edits:
     """The points of a file that are neither in one of the scan's `fits` nor among its `standing` corrections."""
     names, present = np.array(given.names, object), ~np.isnan(given.points[:, 0])
-    scale = next((fit.mm_per_unit for fit in reversed(fits) if fit.mm_per_unit > 0), np.inf)
+    scale = _scale(fits)
     edited = present & (_gaps(given, StoredFit(standing, (), scale), scale) > 1)
     if not fits:
-        return Edits({name: given[name] for name in names[edited]}, 0, False)
+        return Edits({name: given[name] for name in names[edited]}, False)
 
     gaps = np.array([_gaps(given, fit, scale) for fit in fits])
     manual = np.array([[name in fit.manual for name in given] for fit in fits], bool)
@@ -52,7 +51,12 @@ def find_edits(given: Landmarks, fits: Sequence[StoredFit], standing: Landmarks)
     descended = copied.sum() >= FEWEST_KNOWN and copied.mean() > 0.9
     moves = np.linalg.norm(fits[-1].offsets(given)[edited], axis=1) * scale
     foreign = not descended and _is_a_fit(moves, len(fits[-1].landmarks))
-    return Edits({name: given[name] for name in names[edited]}, int(written.sum()), foreign)
+    return Edits({name: given[name] for name in names[edited]}, foreign)
+
+
+def _scale(fits: Sequence[StoredFit]) -> float:
+    """The latest mm per unit that is known."""
+    return next((fit.mm_per_unit for fit in reversed(fits) if fit.mm_per_unit > 0), np.inf)
 
 
 def _gaps(given: Landmarks, fit: StoredFit, scale: float) -> Floats:
@@ -74,14 +78,22 @@ class Owners:
     def __init__(self, results: Results) -> None:
         self._results = results
 
-    def of(self, given: Landmarks) -> str | None:
+    def of(self, given: Landmarks, named: Sequence[str]) -> str | None:
+        """The scans that the file names come first, since copies of a scan have the same points."""
         points = given.points[~np.isnan(given.points[:, 0])]
-        if len(points) < FEWEST_KNOWN or not self._index:
+        if len(points) < FEWEST_KNOWN:
+            return None
+        if owner := next((scan_id for scan_id in named if self._has_had(scan_id, given)), None):
+            return owner
+        if not self._index:
             return None
         ids, owners, tree = self._index
-        ((owner, _),) = Counter(owners[np.minimum(tree.query(points)[1], len(owners) - 1)].tolist()).most_common(1)
-        edits = find_edits(given, self._results.fits(ids[owner]), Landmarks([], []))
-        return ids[owner] if edits.known >= FEWEST_KNOWN else None
+        ((row, _),) = Counter(owners[np.minimum(tree.query(points)[1], len(owners) - 1)].tolist()).most_common(1)
+        return ids[row] if self._has_had(ids[row], given) else None
+
+    def _has_had(self, scan_id: str, given: Landmarks) -> bool:
+        fits = self._results.fits(scan_id)
+        return any((_gaps(given, fit, _scale(fits)) <= 1).sum() >= FEWEST_KNOWN for fit in reversed(fits))
 
     @cached_property
     def _index(self) -> tuple[list[str], np.ndarray, Any] | None:

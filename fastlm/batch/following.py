@@ -18,7 +18,8 @@ def follow_scans(
     """
     sources = {scan_id: writer.source(scan_id) for scan_id in (*writer, *writer.failures)}
     by_case = {str(file).casefold(): file for file in files.values() if file}
-    absent = {old for old, source in sources.items() if old not in files and _is_gone(source.path, by_case)}
+    known = {*sources, *writer.work, *writer.refitted}  # a carry that was cut short leaves work that has no result
+    absent = {old for old in known - files.keys() if old not in sources or _is_gone(sources[old].path, by_case)}
     unsigned = [scan_id for scan_id in files if scan_id in writer and not sources[scan_id].surface]
     at_stake = absent or writer.work or writer.refitted or any(scan_id in sources for scan_id in touched)
     if not (unsigned or absent or (touched and at_stake)):
@@ -31,7 +32,7 @@ def follow_scans(
             writer.set_source(scan_id, replace(sources[scan_id], surface=seen[scan_id].surface))
             writer.set_work(scan_id, writer.work_on(scan_id).bound(seen[scan_id]))
 
-    found = trace(writer, seen, {scan_id: scan_id for scan_id in files if scan_id in sources}, absent, look)
+    found = trace(writer, seen, {scan_id: scan_id for scan_id in files if scan_id in known}, absent, look)
     former = {old: scan_id for old, scan_id in found.heirs.items() if old != scan_id}
     origins = {
         scan_id: olds

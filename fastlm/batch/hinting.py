@@ -27,7 +27,7 @@ def read_hints(hints: Any, files: Mapping[str, Path | None], model: Model) -> tu
         labels = read_labels(hints, files, known)
         if not labels.found and not labels.unmatched:
             warnings.append(f"{hints}: it holds no landmark files")
-        hints, strays = labels.found, [stray.landmarks for stray in labels.strays]
+        hints, strays = labels.found, labels.strays
         warnings += [f"not used as hints: {message}" for message in labels.unmatched.values()]
     if not isinstance(hints, Mapping) or not all(isinstance(value, Landmarks) for value in hints.values()):
         raise ArgumentError("hints must be a path, Landmarks, or a mapping from scan id to Landmarks")

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -19,20 +19,12 @@ Parts = tuple[str, ...]
 
 
 @dataclass(frozen=True)
-class Stray:
-    """Landmarks under a name that no scan has."""
-
-    file: Path
-    landmarks: Landmarks
-    message: str
-
-
-@dataclass(frozen=True)
 class Labels:
     found: dict[str, Landmarks] = field(default_factory=dict)  # by scan id
     files: dict[str, Path] = field(default_factory=dict)  # by scan id: where its landmarks were read
     unmatched: dict[Path, str] = field(default_factory=dict)  # a message for each file that was not used in full
-    strays: list[Stray] = field(default_factory=list)
+    strays: list[Landmarks] = field(default_factory=list)  # those under a name that no scan has
+    renamed: list[tuple[Path, str, Landmarks]] = field(default_factory=list)  # those that `owner_of` gave to another id
 
 
 def read_labels(
@@ -40,12 +32,14 @@ def read_labels(
     scans: Mapping[str, PathLike | None],
     known: Iterable[str],
     names: Sequence[str] | None = None,
+    owner_of: Callable[[Landmarks, list[str]], str | None] | None = None,
 ) -> Labels:
     """The landmarks in files and folders, for `scans` (id to path), with their names spelled as in `known`.
 
     A file belongs to the scan that it is named after, with or without the scan's suffix and folders, or to the scans
     that it names inside. LandmarkError if a scan's file is unreadable, or if the match is not the only one.
-    `names` are for the points that a file only numbers.
+    `names` are for the points that a file only numbers. `owner_of` gets landmarks and the ids that their name fits,
+    and may know better whose they are.
     """
     index, labels, known = ScanIndex(scans), Labels(), tuple(known)
     for file, name in _files([paths] if isinstance(paths, str | os.PathLike) else paths):
@@ -63,17 +57,22 @@ def read_labels(
                 if ids and not set(ids) & set(candidates):
                     raise LandmarkError(f"{file}: it is named after {candidates[0]}, but holds {ids[0]}")
                 ids = [scan_id for scan_id in candidates if scan_id in ids] or candidates
+            fitting = ids
+            if owner_of and (owner := owner_of(landmarks, ids)):
+                ids = [owner]
             if len(ids) > 1:
                 raise LandmarkError(f"{file}: it fits both {ids[0]} and {ids[1]}; name the scan by its whole id")
             if not ids:
-                message = f"{file}: no scan is named {inner or _stem(name or file.name)}"
-                labels.unmatched.setdefault(file, message)
-                labels.strays.append(Stray(file, landmarks, message))
+                labels.unmatched.setdefault(file, f"{file}: no scan is named {inner or _stem(name or file.name)}")
+                labels.strays.append(landmarks)
                 continue
             if names:
                 landmarks = with_names(landmarks, names, f"{file}: {inner}" if len(specimens) > 1 else file)
                 landmarks = Landmarks(match_names(landmarks.names, known), landmarks.points)
             landmarks = without_false_origin(landmarks, scans[ids[0]], known)
+            if ids[0] not in fitting:
+                labels.renamed.append((file, ids[0], landmarks))
+                continue
             if labels.found.setdefault(ids[0], landmarks) != landmarks:
                 other = labels.files[ids[0]]
                 raise LandmarkError(f"{file}: {other} holds other landmarks for {ids[0]}; keep one of the two")

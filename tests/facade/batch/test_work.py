@@ -206,3 +206,26 @@ def test_a_scan_that_is_renamed_in_a_run_that_is_killed_keeps_its_work(point, mo
     for _ in range(2):
         assert manual() == {"0.ply": set(), "2.ply": set(), "3.ply": set(), "new.ply": {"prn"}}
         run(DETECT)
+
+
+def test_a_table_with_a_scan_and_its_copy_still_serves_when_they_have_become_one(done):
+    shutil.copy("scans/1.ply", "scans/copy.ply")
+    run(DETECT)
+    run("export results.h5 -o table.csv")
+    edit_table("table.csv", "copy.ply", "prn")
+    Path("scans/copy.ply").unlink()
+    run(DETECT)
+    run("correct results.h5 table.csv")
+    assert manual() == ONE
+
+
+def test_a_carry_that_is_cut_short_is_finished_by_any_run(point):
+    def interrupt(done, total):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        detect_many("scans", "new.h5", jobs=1, carry="results.h5", progress=interrupt)
+    Path("scans/1.ply").rename("scans/new.ply")
+    detect_many("scans", "new.h5", jobs=1)
+    with open_results("new.h5") as results:
+        assert list(results.work) == ["new.ply"] and results["new.ply"].manual == ("prn",)
