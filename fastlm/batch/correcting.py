@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
 from fastlm.batch.edits import Owners, find_edits
 from fastlm.batch.fingerprint import hash_scan
-from fastlm.batch.job import ANOTHER_FACE, OUTDATED, Job, Outcome, Setup, applying
+from fastlm.batch.job import ANOTHER_FACE, OUTDATED, Job, Outcome, Setup, applying, check_near
 from fastlm.batch.labels import read_labels
 from fastlm.batch.listing import PathLike
 from fastlm.batch.parallel import check_parallelism
@@ -109,16 +109,28 @@ def _gather_edits(
     for file, scan_id, landmarks in given:
         standing = placed(results.work_on(scan_id).in_force(results.source(scan_id)).values())
         found = find_edits(landmarks, results.fits(scan_id), standing)
-        if unknown := [name for name in found.moved if name not in results.landmark_names]:
-            faults.append(f"{file}: {unknown_name(unknown[0], results.landmark_names)}")
-        elif found.foreign and not all_mine:
-            faults.append(
-                f"{file}: {len(found.moved)} points of {scan_id} differ as those of another fit do; if they were "
-                "exported from other results, use detect --carry, or if a person placed them all, add --all-mine"
-            )
-        else:
+        try:
+            if unknown := [name for name in found.moved if name not in results.landmark_names]:
+                raise LandmarkError(f"{file}: {unknown_name(unknown[0], results.landmark_names)}")
+            if found.foreign and not all_mine:
+                _refuse_another_fit(results, scan_id, found.moved, file)
             edits[scan_id] = edits.get(scan_id, {}) | found.moved
+        except LandmarkError as error:
+            faults.append(str(error))
     return edits, faults
+
+
+def _refuse_another_fit(results: Results, scan_id: str, moved: Mapping[str, Floats], file: Path) -> NoReturn:
+    advice = "if a person placed them all on this scan, add --all-mine"
+    if result := results.get(scan_id):
+        try:
+            check_near(Landmarks(moved, [*moved.values()]), result.dense, result.mm_per_unit, f"{file}: {scan_id}")
+        except LandmarkError as error:  # or else the stored result has missed the face
+            raise LandmarkError(f"{error} Or {advice}") from None
+    raise LandmarkError(
+        f"{file}: {len(moved)} points of {scan_id} differ as those of another fit do; if they were exported from "
+        f"other results, use detect --carry, or {advice}"
+    )
 
 
 def _with_edits(results: Results, scan_id: str, points: Mapping[str, Floats]) -> Work:

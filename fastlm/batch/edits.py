@@ -20,6 +20,7 @@ FEWEST_KNOWN = 3  # points that coincide with a fit's, to show whose file it is
 # Another fit moves many points a little, or most of them by about the error of a method. A person does neither.
 NUDGE_MM, FEWEST_NUDGES = 0.3, 5
 REFIT_MM, FEWEST_REFITTED = 4.0, 9
+MOST_PLACED = 50  # points of one scan: more than a person places afresh, so perhaps those of a scan that had its name
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ def _gaps(given: Landmarks, fit: StoredFit, scale: float) -> Floats:
 
 
 def _is_a_fit(moves: Floats, landmarks: int) -> bool:
-    if (moves < NUDGE_MM).sum() >= max(FEWEST_NUDGES, len(moves) / 3):
+    if len(moves) > MOST_PLACED or (moves < NUDGE_MM).sum() >= max(FEWEST_NUDGES, len(moves) / 3):
         return True
     return len(moves) >= max(FEWEST_REFITTED, landmarks / 3) and bool(np.median(moves) < REFIT_MM)
 

@@ -24,7 +24,7 @@ class Labels:
     files: dict[str, Path] = field(default_factory=dict)  # by scan id: where its landmarks were read
     unmatched: dict[Path, str] = field(default_factory=dict)  # a message for each file that was not used in full
     strays: list[Landmarks] = field(default_factory=list)  # those under a name that no scan has
-    renamed: list[tuple[Path, str, Landmarks]] = field(default_factory=list)  # those that `owner_of` gave to another id
+    renamed: list[tuple[Path, str, Landmarks]] = field(default_factory=list)  # those whose name `owner_of` doubts
 
 
 def read_labels(
@@ -70,7 +70,7 @@ def read_labels(
                 landmarks = with_names(landmarks, names, f"{file}: {inner}" if len(specimens) > 1 else file)
                 landmarks = Landmarks(match_names(landmarks.names, known), landmarks.points)
             landmarks = without_false_origin(landmarks, scans[ids[0]], known)
-            if ids[0] not in fitting:
+            if ids[0] not in fitting or (owner_of and labels.files.get(ids[0]) == file):
                 labels.renamed.append((file, ids[0], landmarks))
                 continue
             if labels.found.setdefault(ids[0], landmarks) != landmarks:

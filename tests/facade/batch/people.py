@@ -43,6 +43,13 @@ def edit_table(table, scan_id, name, shift=(2.0, 0, 0)):
     return moved
 
 
+def save(path, vertices, triangles):
+    if path.suffix == ".stl":
+        trimesh.Trimesh(vertices, triangles, process=False).export(path)
+    else:
+        fastlm.write_scan(fastlm.Scan(vertices, triangles), path)
+
+
 def resave(path, suffix=None):
     """The same surface in other bytes: its vertices and triangles in another order, perhaps in another format."""
     path = Path(path)
@@ -50,11 +57,7 @@ def resave(path, suffix=None):
     order = np.roll(np.arange(len(scan.vertices)), 7)
     path.unlink()
     path = path.with_suffix(suffix or path.suffix)
-    vertices, triangles = scan.vertices[order], np.argsort(order)[np.roll(scan.triangles, 1, axis=0)]
-    if path.suffix == ".stl":
-        trimesh.Trimesh(vertices, triangles, process=False).export(path)
-    else:
-        fastlm.write_scan(fastlm.Scan(vertices, triangles), path)
+    save(path, scan.vertices[order], np.argsort(order)[np.roll(scan.triangles, 1, axis=0)])
     return path
 
 
@@ -63,4 +66,4 @@ def thin(path, seed=0):
     scan = fastlm.read_scan(path)
     kept = np.random.default_rng(seed).random(len(scan.triangles)) > 0.02
     Path(path).unlink()
-    fastlm.write_scan(fastlm.Scan(scan.vertices, scan.triangles[kept], scan.colors), path)
+    save(Path(path), scan.vertices, scan.triangles[kept])

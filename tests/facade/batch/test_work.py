@@ -8,7 +8,7 @@ import pytest
 
 import fastlm
 from fastlm import detect_many, open_results
-from tests.facade.batch.people import edit_table, manual, resave, result, run, thin
+from tests.facade.batch.people import edit_table, manual, resave, result, run, save, thin
 
 DETECT = "detect scans -o results.h5 -j 1"
 NONE = {f"{number}.ply": set() for number in range(4)}
@@ -229,3 +229,18 @@ def test_a_carry_that_is_cut_short_is_finished_by_any_run(point):
     detect_many("scans", "new.h5", jobs=1)
     with open_results("new.h5") as results:
         assert list(results.work) == ["new.ply"] and results["new.ply"].manual == ("prn",)
+
+
+def test_the_rows_of_an_erased_person_do_not_pass_to_whoever_has_the_name_now(done):
+    """Both faces lie in one frame, as they do on one scanner."""
+    scan, (first, second) = fastlm.read_scan("scans/2.ply"), (result(name).pose for name in ("1.ply", "2.ply"))
+    pose = np.linalg.inv(first) @ (second + np.outer([5, 0, 0, 0], [0, 0, 0, 1]))
+    save(Path("scans/new.ply"), scan.vertices @ pose[:3, :3].T + pose[:3, 3], scan.triangles)
+    run(DETECT)
+    run("export results.h5 -o table.csv")
+    run("remove results.h5 1.ply")
+    Path("scans/new.ply").replace("scans/1.ply")
+    run(DETECT)
+    edit_table("table.csv", "new.ply", "prn")
+    assert "differ as those of another fit do" in run("correct results.h5 table.csv", 1).stderr
+    assert manual() == ONE
