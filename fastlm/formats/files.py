@@ -42,6 +42,11 @@ def naming_faults(path: Path) -> Iterator[None]:
         raise LandmarkError(f"{path}: {error}") from None
 
 
+def name_from(raw: bytes) -> str:
+    """A file's name as a scan file spells it. On Windows, `os.fsdecode` raises on bytes that are not UTF-8."""
+    return raw.decode("utf-8", "surrogateescape")
+
+
 def read_unpacked(path: Path) -> bytes:
     """The bytes of a scan file that may be packed with gzip."""
     with path.open("rb") as file:

@@ -1,12 +1,12 @@
 """The Bosphorus database's `.bnt` range images."""
 
-import os
 import struct
 from pathlib import Path
 
 import numpy as np
 
 from fastlm.errors import ScanError
+from fastlm.formats.files import name_from
 from fastlm.formats.limits import check_counts
 from fastlm.formats.scans.grids import grid_scan
 from fastlm.formats.scans.images import Images
@@ -38,6 +38,6 @@ def read_bosphorus(path: Path) -> Scan:
     if len(y) and (y - y.mean()) @ v < 0:
         planes[4] = 1 - planes[4]
     images = Images()
-    named = os.fsdecode(data[HEADER.size : HEADER.size + name_length].rstrip(b"\0"))
+    named = name_from(data[HEADER.size : HEADER.size + name_length].rstrip(b"\0"))
     images.find(path.parent, [named, f"{path.stem}.png"])
     return grid_scan(planes[:3], valid, planes[3:], str(path), images)

@@ -1,11 +1,10 @@
 """Wavefront material libraries, of which only the diffuse images matter."""
 
-import os
 import re
 from pathlib import Path
 
 from fastlm.errors import ScanError
-from fastlm.formats.files import check_file, find_beside
+from fastlm.formats.files import check_file, find_beside, name_from
 from fastlm.formats.limits import MAX_MATERIAL_BYTES
 from fastlm.formats.scans.images import Images
 
@@ -20,7 +19,7 @@ def read_materials(obj: Path, libraries: list[bytes], images: Images) -> dict[by
     """Material name -> index in `images`, or -1, from what follows each `mtllib`."""
     materials: dict[bytes, int] = {}
     for library in libraries:
-        name = os.fsdecode(library)
+        name = name_from(library)
         # One name may hold spaces, and one line may hold several names.
         whole = find_beside(obj.parent, name)
         paths = [whole] if whole else [path for part in name.split()[:16] if (path := find_beside(obj.parent, part))]
@@ -30,7 +29,7 @@ def read_materials(obj: Path, libraries: list[bytes], images: Images) -> dict[by
             try:
                 check_file(path, MAX_MATERIAL_BYTES, ScanError)
                 for material, reference in _image_names(path).items():
-                    materials[material] = images.find(path.parent, [os.fsdecode(reference)]) if reference else -1
+                    materials[material] = images.find(path.parent, [name_from(reference)]) if reference else -1
             except (ScanError, OSError) as error:
                 images.note(f"the material file is not used: {error}")
     return materials

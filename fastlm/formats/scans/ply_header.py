@@ -1,12 +1,11 @@
 """What a PLY file says that it holds."""
 
-import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from fastlm.errors import ScanError
-from fastlm.formats.files import quote
+from fastlm.formats.files import name_from, quote
 from fastlm.formats.limits import check_counts
 
 MAX_HEADER_BYTES = 2**20
@@ -62,7 +61,7 @@ def read_header(path: Path) -> Header:
     for number, line in enumerate(lines[1:-1], 2):
         match line.decode(errors="replace").lower().split():
             case ["comment", "texturefile", _, *_]:
-                textures.append(os.fsdecode(line.split(None, 2)[-1].strip()))
+                textures.append(name_from(line.split(None, 2)[-1].strip()))
             case [] | ["comment" | "obj_info", *_]:
                 pass
             case ["format", kind, _] if kind in BYTE_ORDERS and not order:

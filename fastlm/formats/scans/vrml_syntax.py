@@ -1,13 +1,12 @@
 """The nodes and fields of a VRML 2 file (ISO/IEC 14772-1, clause 5)."""
 
-import os
 import re
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from fastlm.errors import ScanError
-from fastlm.formats.files import line_number, quote
+from fastlm.formats.files import line_number, name_from, quote
 from fastlm.formats.limits import MAX_PARTS, MAX_TRIANGLES
 from fastlm.formats.scans.numbers import numbers_in
 from fastlm_kernels.arrays import Floats
@@ -136,7 +135,7 @@ class Parser:
         if self._token in (b"TRUE", b"FALSE"):
             return self._take() == b"TRUE"
         if self._token.startswith(b'"'):
-            return os.fsdecode(self._take()[1:-1].replace(b"\\\\", b"\\"))
+            return name_from(self._take()[1:-1].replace(b"\\\\", b"\\"))
         return self._node(depth + 1)
 
     def _few_numbers(self) -> Floats:

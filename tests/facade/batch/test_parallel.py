@@ -74,9 +74,9 @@ def test_on_a_process_pool_of_the_callers():
 
 
 KERNELS = """
-from fastlm_kernels.jit import kernel
+from fastlm_kernels import jit
 
-@kernel
+@jit.kernel
 def double(x):
     return 2 * x
 

@@ -140,7 +140,7 @@ def test_what_is_no_scan_file(tmp_path):
     (tmp_path / "empty.obj").touch()
     (tmp_path / "folder.obj").mkdir()
     (tmp_path / "a.doc").write_text("x")
-    causes = {"empty.obj": "empty", "folder.obj": "folder", "gone.obj": "No such file", "a.doc": "no scan format"}
+    causes = {"empty.obj": "empty", "folder.obj": "folder", "gone.obj": "be read", "a.doc": "no scan format"}
     for name, cause in causes.items():
         with pytest.raises(ScanError, match=f"{name}: .*{cause}"):
             read_scan(tmp_path / name)

@@ -122,7 +122,8 @@ def test_a_picture_that_was_drawn_on_is_kept(study):
 @pytest.mark.parametrize("then", ["remove r.h5 0.ply", "export r.h5 -o elsewhere/a.csv"])
 def test_what_a_killed_export_leaves_goes_with_remove_or_a_rerun(study, then):
     before = set(contents())
-    code = "import os, fastlm; fastlm.export_results('r.h5', 'elsewhere/a.csv', progress=lambda *_: os._exit(9))"
+    kill = "lambda done, total: done == total and os._exit(9)"  # so late that some rows have left the buffer
+    code = f"import os, fastlm; fastlm.export_results('r.h5', 'elsewhere/a.csv', progress={kill})"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 9
     (left,) = Path("elsewhere").iterdir()
     assert b"0.ply" in left.read_bytes()
