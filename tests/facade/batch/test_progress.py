@@ -1,6 +1,7 @@
 import re
 import sys
 from itertools import count
+from types import SimpleNamespace
 
 from fastlm.cli import progress
 from fastlm.cli.progress import Progress
@@ -19,6 +20,7 @@ def test_a_log_gets_a_plain_line_now_and_then(capsys, monkeypatch):
 
 def test_a_terminal_gets_a_bar_and_names_stay_text(capsys, monkeypatch):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    monkeypatch.setattr(progress, "time", SimpleNamespace(monotonic=count().__next__))  # Windows ticks too seldom
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setenv("TTY_COMPATIBLE", "1")
     with Progress("Landmarking") as report:
