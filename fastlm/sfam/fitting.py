@@ -1,5 +1,7 @@
 """Steps 2 to 5 of Algorithm 1: instances, correlation meshes, and the configuration that they favour."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from fastlm.geometry.correlation import correlate
@@ -11,19 +13,30 @@ from fastlm.sfam.resting import Rest
 from fastlm_kernels.arrays import Floats
 
 REACH = 7  # mm that a landmark may move from where it came to rest
+ASTRAY = 2.2  # mm by which the mean patches may move a good start, on average
 # A texture is used if it resembles a face's, as a mean correlation, within so many mm of where the shape says.
 LEAST_RESEMBLANCE, MOST_SLIP = 0.3, 3
 
 
 def correlated(sfam: Sfam, maps: Maps, rest: Rest) -> Floats:
     """The landmarks (L, 3) that fit the shape best, and the texture too if that agrees with the shape."""
-    alpha, beta = sfam.balance
+    (alpha, beta), rest = sfam.balance, _recovered(sfam, maps, rest)
     centres, shapes = geometry_meshes(sfam, maps, rest)
     weights = objective(rest, beta * shapes, centres).maximise(np.zeros(len(rest.modes)))
     textures = _texture_meshes(sfam, maps, rest.points(weights), centres, rest.usable) if alpha else None
     if textures is not None:
         weights = objective(rest, alpha * textures + beta * shapes, centres).maximise(weights)
     return rest.points(weights)
+
+
+def _recovered(sfam: Sfam, maps: Maps, rest: Rest) -> Rest:
+    """A start that is astray, moved to where the mean patches fit. An instance made there would only confirm it."""
+    centres = np.rint(rest.mean)
+    regions = maps.range_grids(centres, sfam.layout.patch + 2 * REACH, sfam.layout.relief)
+    function = objective(rest, sfam.balance[1] * correlate(regions, sfam.geometry.mean), centres)
+    points = rest.points(function.approach(np.zeros(len(rest.modes))))
+    moved = rest.usable @ np.linalg.norm((points - rest.mean)[:, :2], axis=1)
+    return replace(rest, mean=points) if moved > ASTRAY * rest.usable.sum() else rest
 
 
 def geometry_meshes(sfam: Sfam, maps: Maps, rest: Rest) -> tuple[Floats, Floats]:
