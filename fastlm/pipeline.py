@@ -5,19 +5,23 @@ from typing import Any
 
 import numpy as np
 
+from fastlm.assessing.occlusion import occlusion_class
 from fastlm.assessing.status import is_faceless, reasons
-from fastlm.assessing.uncertainty import MANUAL_RADIUS, doubt, is_seen, radii
+from fastlm.assessing.uncertainty import MANUAL_RADIUS, doubt, radii, visibility
 from fastlm.assistance import assisted_face
 from fastlm.batch.threads import single_threaded
+from fastlm.finding import Face
 from fastlm.finding.face import no_face
-from fastlm.fitting.fit import Fit, fit_face
+from fastlm.fitting.basis import basis_of
+from fastlm.fitting.fit import Fit, register
 from fastlm.formats import as_scan
 from fastlm.guides import Guides
 from fastlm.landmarks import Landmarks
+from fastlm.locating import locate
 from fastlm.model import Anchors, Model, load_model
 from fastlm.result import VISIBILITIES, Result
 from fastlm.scan import Scan
-from fastlm.sfam import occlusion_class
+from fastlm.sfam.stages import sfam_guides
 from fastlm.surface.pose import face_pose, move, scale_of
 from fastlm.units import parse_units, settle_scale
 from fastlm_kernels.arrays import Floats
@@ -50,6 +54,18 @@ def detect(
         return result_of(scan, fit, doubts, model, anchors, stated, pins)
 
 
+def fit_face(
+    face: Face, model: Model, method: str = "auto", pins: Guides | None = None, scan: Scan | None = None
+) -> Fit:
+    """From a pose to dense points. `pins` are in the scan's frame, and the SFAM takes its colours from `scan`."""
+    guides = None
+    if method == "auto" and model.locator:
+        face, guides = locate(face, basis_of(model), model.locator)
+    elif method in ("auto", "sfam") and model.sfam:
+        guides = sfam_guides(face, model, scan)
+    return register(face, model, guides, pins, method)
+
+
 def result_of(
     scan: Scan,
     fit: Fit,
@@ -66,7 +82,7 @@ def result_of(
     pose[:3] *= size
 
     points, radius = anchors.on(dense), size * radii(fit, doubts, model, anchors)
-    states = np.where(is_seen(fit, anchors), 0, np.where(anchors.on(fit.covered) > 0.4, 1, 2))
+    states = visibility(fit, anchors)
     manual = pins.anchors.names if pins else ()
     if pins:
         rows = [anchors.names.index(name) for name in manual]

@@ -15,6 +15,7 @@ from fastlm_kernels.arrays import Floats
 LEAST_ODDS, SAFE_ODDS = 3.5, 8.0  # the finder's log odds of a face
 LEAST_OBSERVED = 0.3  # of the dense points: one side of a turned face has more
 WORST_MISFIT = 1.6  # mm: the median distance of the scan from the shape model
+SOME = slice(None, None, 5)  # of the dense points: enough for that median
 WORST_MEAN_RADIUS = 4.8  # mm
 FACELESS_RADIUS = 8.5  # mm in the working frame: the mean that a ball or a torso exceeds
 STRAY, WORST_RISK = 10.0, 2.2  # mm, and the sum of (radius / STRAY) ** 4, which goes with the chance of such a miss
@@ -44,7 +45,7 @@ def reasons(
         size = 1.0
     if fit.observed.mean() < LEAST_OBSERVED:
         found.append(f"only {fit.observed.mean():.0%} of the face is seen")
-    elif np.median(np.linalg.norm((fit.points - fit.modelled)[::5][fit.observed[::5]], axis=1)) > WORST_MISFIT:
+    elif np.median(np.linalg.norm((fit.points - fit.modelled)[SOME][fit.observed[SOME]], axis=1)) > WORST_MISFIT:
         found.append("the surface is unlike any face that the model knows")
     if doubts is not None and fit.guides:
         guides, names = _named(fit.guides.anchors, anchors, model.template)

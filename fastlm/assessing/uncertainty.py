@@ -7,8 +7,9 @@ from fastlm.fitting.fit import Fit
 from fastlm.guides import Guides
 from fastlm.model import Anchors, Model
 from fastlm.model.layouts import CalibrationLayout
-from fastlm_kernels.arrays import Floats
+from fastlm_kernels.arrays import Floats, Ints
 
+MOSTLY_SEEN = 0.6  # over a half, so that a point between two lips needs both
 MANUAL_RADIUS = 1.5  # mm: holds 9 in 10 of one rater's clicks, going by the 1.31 mm between a rater's repeats
 
 
@@ -50,4 +51,9 @@ def radii(fit: Fit, doubts: Floats | None, model: Model, anchors: Anchors) -> Fl
 
 def is_seen(fit: Fit, anchors: Anchors) -> np.ndarray:
     """Whether each point rests mostly on vertices where the scan shows skin."""
-    return anchors.on(fit.seen) > 0.6
+    return anchors.on(fit.seen) > MOSTLY_SEEN
+
+
+def visibility(fit: Fit, anchors: Anchors) -> Ints:
+    """Each point's place in VISIBILITIES."""
+    return np.where(is_seen(fit, anchors), 0, np.where(anchors.on(fit.covered) > 1 - MOSTLY_SEEN, 1, 2))

@@ -11,7 +11,7 @@ from fastlm.batch.threads import single_threaded
 from fastlm.building.group import Group, require, with_ids
 from fastlm.building.naming import carried_sets
 from fastlm.building.rounds import Plan, correspond_all
-from fastlm.building.statistics import mean_face, principal_modes
+from fastlm.building.statistics import mean_face, shape_modes
 from fastlm.building.writing import check_outputs, write_correspondences
 from fastlm.errors import ArgumentError
 from fastlm.geometry.checks import checked_count, checked_length
@@ -70,7 +70,7 @@ def build_model(
             group = Group(named, workers, lambda: report(next(done), total), on_failure or (lambda _: None))
             faces, triangles = correspond_all(group, plan)
         template = Template.of(mean_face(faces.values()), triangles)
-        shape = ShapeModel.of(principal_modes(faces.values(), template.vertices))
+        shape = ShapeModel.of(shape_modes(faces.values(), template.vertices))
         model = Model(template, shape, carried_sets(template, faces, group.surveys), load_model().finder)
     if group.left_out:
         report(total, total)

@@ -6,15 +6,15 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import cho_factor, cho_solve
 from scipy.spatial import Delaunay
-from scipy.spatial.distance import cdist
 
 from fastlm.building.chart import to_chart
 from fastlm.building.sampling import CURVATURE_SCALE
-from fastlm.fitting.contacts import contacts, trust
+from fastlm.fitting.point_to_plane import Schedule, point_to_plane
 from fastlm.geometry import curvature, farthest_points
 from fastlm.surface.closest import SurfaceIndex
 from fastlm.surface.mesh import Mesh
 from fastlm.surface.pose import FLIP
+from fastlm.surface.priors import Scales, mirrored_covariance, pose_modes
 from fastlm_kernels.arrays import Floats, Ints
 from fastlm_kernels.normals import vertex_normals
 
@@ -30,9 +30,8 @@ INNER_TO_OUTER = (40.0, 120.0)  # mm from the nose tip
 SYMMETRY = 0.9  # the correlation between the two sides
 POSE_SPREAD = (5.0, 0.05, 0.04)  # what the face finder leaves: mm of shift, radians of turn, and scale
 SEED_NOISE = 8.0  # mm. A match is good to 2 mm, but overlapping patches make the same mistake many times.
+SCHEDULE = Schedule((3.0, 1.8, 1.25, 1.25), agreement=0.75, margin=2.0)
 NOISE = 0.8  # tolerances: the standard deviation of one gap
-AGREEMENT = 0.75  # the least cosine between the reference and a surface that it follows
-TOLERANCES = (3.0, 1.8, 1.25, 1.25)  # mm: the gap that each step takes as ordinary
 LEARNED_SHARE = 0.7  # of the covariance; the rest leaves room for what the pilot's faces did not show
 
 
@@ -72,20 +71,22 @@ def taught(deformation: Deformation, shifts: Floats) -> Deformation:
 def follow_surface(deformation: Deformation, rows: Ints, matches: Floats, index: SurfaceIndex) -> Floats:
     """The likeliest shifts, given that the vertices `rows` lie near `matches` and that the mesh lies on the scan."""
     base, seed_force = _seed_terms(deformation, rows, matches)
-    shifts, guess, spread = _solve(base.copy(), seed_force), None, deformation.spread
+    spread = deformation.spread
     columns, starts = (3 * spread.indices[:, None] + np.arange(3)).ravel(), 3 * spread.indptr
-    for tolerance in TOLERANCES:
+
+    def surface(shifts: Floats) -> tuple[Floats, Floats]:
         points = deformation.points(shifts)
-        normals = vertex_normals(points, deformation.mesh.triangles)
-        closest, gaps = contacts(index, points, normals, 2 * tolerance + 2, AGREEMENT, guess)
-        guess, root = closest.triangles, np.sqrt(trust(gaps, tolerance)) / np.float32(NOISE * tolerance)
-        values = spread.data.reshape(-1, 3, 1) * (normals * root[:, None])[:, None]
-        slopes = sparse.csr_matrix((values.ravel(), columns, starts), (len(points), len(shifts)))
-        force = slopes.T @ (np.nan_to_num(gaps) * root) + seed_force - base @ shifts
+        return points, vertex_normals(points, deformation.mesh.triangles)
+
+    def step(shifts: Floats, normals: Floats, gaps: Floats, roots: Floats, tolerance: float) -> Floats:
+        roots = roots / np.float32(NOISE * tolerance)
+        values = spread.data.reshape(-1, 3, 1) * (normals * roots[:, None])[:, None]
+        slopes = sparse.csr_matrix((values.ravel(), columns, starts), (len(normals), len(shifts)))
         system, entries = base.copy(), (slopes.T @ slopes).tocoo()
         system[entries.row, entries.col] += entries.data
-        shifts = shifts + _solve(system, force)
-    return shifts
+        return shifts + _solve(system, slopes.T @ (gaps * roots) + seed_force - base @ shifts)
+
+    return point_to_plane(index, SCHEDULE, _solve(base.copy(), seed_force), surface, step)
 
 
 def _solve(system: Floats, force: Floats) -> Floats:
@@ -104,24 +105,17 @@ def _seed_terms(deformation: Deformation, rows: Ints, matches: Floats) -> tuple[
 def _covariance(mesh: Mesh, knots: Ints) -> Floats:
     points = mesh.vertices[knots].astype(np.float64)
     normals = vertex_normals(mesh.vertices, mesh.triangles)[knots].astype(np.float64)
-    own, mirrored = (cdist(points, points * side, "sqeuclidean") for side in (1, FLIP))
-
     outer = np.interp(np.linalg.norm(points, axis=1), INNER_TO_OUTER, [0, 1])
 
-    def bells(squares: Floats, scales: tuple[tuple[float, float], ...], amounts: Floats) -> Floats:
-        each = [size**2 * np.exp(np.maximum(-0.5 * squares / width**2, -30)) for width, size in scales]
-        return np.sum(each, axis=0) * np.outer(amounts, amounts)
+    def bells(scales: Scales, amounts: Floats, sign: float = 1) -> Floats:
+        return mirrored_covariance(points, points, scales, sign * SYMMETRY) * np.outer(amounts, amounts)
 
-    def sways(squares: Floats) -> Floats:
-        return bells(squares, EVERYWHERE, np.ones(1)) + bells(squares, INNER, 1 - outer) + bells(squares, OUTER, outer)
-
-    sway = np.kron(sways(own), np.eye(3)) + SYMMETRY * np.kron(sways(mirrored), np.diag(FLIP))
-    fullness = bells(own, FULLNESS, outer) + SYMMETRY * bells(mirrored, FULLNESS, outer)
-    swell = np.kron(fullness, np.ones((3, 3))) * np.outer(normals, normals)
-    arms, (shift, turn, scale) = points - points.mean(axis=0), POSE_SPREAD
-    moves = [np.broadcast_to(shift * axis, arms.shape) for axis in np.eye(3)]
-    pose = np.reshape([*moves, *(np.cross(turn * axis, arms) for axis in np.eye(3)), scale * arms], (7, -1))
-    return (sway + swell) / (1 + SYMMETRY) + pose.T @ pose
+    pose = pose_modes(points, *POSE_SPREAD).reshape(7, -1)
+    covariance = np.kron(bells(FULLNESS, outer), np.ones((3, 3))) * np.outer(normals, normals) + pose.T @ pose
+    for axis, sign in enumerate(FLIP.tolist()):
+        for scales, amounts in ((EVERYWHERE, np.ones(1)), (INNER, 1 - outer), (OUTER, outer)):
+            covariance[axis::3, axis::3] += bells(scales, amounts, sign)
+    return covariance
 
 
 def _inverse(covariance: Floats) -> Floats:

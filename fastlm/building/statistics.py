@@ -5,10 +5,11 @@ from collections.abc import Collection
 import numpy as np
 
 from fastlm.building.corresponding import Correspondence
+from fastlm.fitting.gilani import ENERGY
+from fastlm.surface.pca import principal_modes
 from fastlm.surface.pose import fit_pose, move
 from fastlm_kernels.arrays import Floats
 
-ENERGY = 0.98  # as in the paper
 MOST_MODES = 250  # bounds the model's size and the time of a fit; what lies beyond is the scanners' noise
 INFERRED_WEIGHT = 0.05  # of an observed point's: it decides only where next to no scan saw the point
 
@@ -30,18 +31,9 @@ def mean_face(faces: Collection[Correspondence]) -> Floats:
     return move(fit_pose(mean, plain), mean)
 
 
-def principal_modes(faces: Collection[Correspondence], mean: Floats) -> Floats:
+def shape_modes(faces: Collection[Correspondence], mean: Floats) -> Floats:
     """The leading modes (K, P, 3), in mm per standard deviation, that hold 98% of the energy."""
-    offsets = np.empty((len(faces), mean.size), np.float32)
+    offsets = np.empty((len(faces), *mean.shape), np.float32)
     for row, face in zip(offsets, faces, strict=True):
-        row[:] = (aligned(face, mean) - mean).ravel() / np.sqrt(len(faces) - 1)
-    energy = sum(float(row @ row) for row in offsets)
-    if len(offsets) > 2 * MOST_MODES:
-        # Subspace iteration keeps the time linear in the number of faces.
-        mixes = np.random.default_rng(0).standard_normal((len(offsets), 2 * MOST_MODES), np.float32)
-        for _ in range(3):
-            mixes = np.linalg.qr(offsets @ (mixes.T @ offsets).T)[0]
-        offsets = mixes.T @ offsets
-    variances, mixes = np.linalg.eigh((offsets @ offsets.T).astype(np.float64))
-    count = min(int(np.searchsorted(np.cumsum(variances[::-1]), ENERGY * energy)) + 1, MOST_MODES)
-    return (mixes[:, ::-1][:, :count].T.astype(np.float32) @ offsets).reshape(-1, *mean.shape)
+        row[:] = (aligned(face, mean) - mean) / np.sqrt(len(faces) - 1)
+    return principal_modes(offsets, MOST_MODES, ENERGY)

@@ -18,9 +18,9 @@ from fastlm.building.skin import skin_limit, skin_of
 from fastlm.errors import FastlmError, NoFaceError, ScanError
 from fastlm.finding import Face, cut_out, find_face
 from fastlm.finding.thinning import Surface
-from fastlm.fitting.fit import fit_face
 from fastlm.formats import as_scan
 from fastlm.model import load_model
+from fastlm.pipeline import fit_face
 from fastlm.scan import Scan
 from fastlm.surface.closest import SurfaceIndex
 from fastlm.surface.mesh import Mesh

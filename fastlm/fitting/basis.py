@@ -7,9 +7,10 @@ import numpy as np
 
 from fastlm.model import Anchors, Model
 from fastlm.surface.mesh import edges_of
+from fastlm.surface.priors import pose_modes
 from fastlm_kernels.arrays import Floats, Ints
 
-SHIFT_SPREAD, TURN_SPREAD, SCALE_SPREAD = 8.0, 0.08, 0.08  # mm, radians and a fraction: well above the finder's errors
+POSE_SPREAD = (8.0, 0.08, 0.08)  # mm, radians and a fraction: well above the finder's errors
 FITTED_POINTS = 1100  # some eight for each unknown
 MOVING_APART = 2.0  # standard deviations of expression at which distances are taken, so that the lips are far apart
 FREE_WIDTH = 8.0  # mm: how far a guide's own displacement carries
@@ -49,9 +50,9 @@ class GuideBasis:
 @lru_cache(maxsize=4)
 def basis_of(model: Model) -> Basis:
     mean, triangles = model.template.vertices, model.template.triangles
-    centred, axes = mean - mean.mean(axis=0), np.eye(3, dtype=np.float32)[:, None]
-    pose = [SHIFT_SPREAD * axes + 0 * mean, TURN_SPREAD * np.cross(axes, centred), SCALE_SPREAD * centred[None]]
-    modes = np.concatenate([model.shape.modes, model.shape.expressions, *pose], dtype=np.float32)
+    modes = np.concatenate(
+        [model.shape.modes, model.shape.expressions, pose_modes(mean, *POSE_SPREAD)], dtype=np.float32
+    )
     rows = np.unique(np.linspace(0, len(mean) - 1, FITTED_POINTS).astype(int))
     moving = MOVING_APART * model.shape.expressions[:3].astype(np.float32)
     a, b, c = mean[triangles.T]

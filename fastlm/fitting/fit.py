@@ -4,16 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fastlm.dense import fit_dense
 from fastlm.finding import Face
 from fastlm.fitting.basis import basis_of, guide_basis
+from fastlm.fitting.gilani import fit_gilani
 from fastlm.fitting.guided import bend, fit_guided
 from fastlm.fitting.occlusion import occlusion_of
 from fastlm.fitting.settling import settle
 from fastlm.guides import Guides
-from fastlm.locating import locate
 from fastlm.model import Model
-from fastlm.scan import Scan
-from fastlm.sfam import sfam_guides
 from fastlm.surface.closest import SurfaceIndex
 from fastlm_kernels.arrays import Bools, Floats
 
@@ -27,30 +26,19 @@ class Fit:
     modelled: Floats  # (P, 3): the shape model's fit
     points: Floats  # (P, 3): the dense points
     seen: Bools  # (P,): where the scan shows skin
-    observed: Bools  # (P,): where the point lies on it
+    observed: Bools  # (P,): the same, less the points that would fold if they lay on it, as between shut lids
     covered: Bools  # (P,): inferred, because something lies over them
 
 
-def fit_face(
-    face: Face, model: Model, method: str = "auto", pins: Guides | None = None, scan: Scan | None = None
-) -> Fit:
-    """`pins` are in the scan's frame, and the fit passes through them. The SFAM takes colours from `scan`."""
-    basis, guides = basis_of(model), None
-    if method == "auto" and model.locator:
-        face, guides = locate(face, basis, model.locator)
-    elif method != "dense" and model.sfam:
-        guides = sfam_guides(face, model, scan)
-    index = SurfaceIndex(face.mesh)
+def register(face: Face, model: Model, guides: Guides | None, pins: Guides | None, method: str) -> Fit:
+    """Fit the template to the guides, or else by the surface alone, then through the pins, and lay it on the scan."""
+    basis, index = basis_of(model), SurfaceIndex(face.mesh)
     if guides:
-        guided = fit_guided(index, basis, guides)
-        modelled, points, covered = guided.modelled, guided.points, guided.covered
+        modelled, points, covered = fit_guided(index, basis, guides)
     else:
-        from fastlm.dense import fit_dense
-
-        modelled = points = fit_dense(index, model).astype(np.float32)
+        fitted = fit_gilani(face.mesh, model) if method == "gilani" else fit_dense(index, model)
+        modelled = points = fitted.astype(np.float32)
         covered = occlusion_of(face.mesh, basis, points)
     if pins:
-        pins = pins.moved(face.pose)
-        points = bend(points, guide_basis(basis, pins.anchors), pins)
-    settled = settle(index, basis, points, covered)
-    return Fit(face, guides, modelled, settled.points, settled.seen, settled.observed, settled.covered)
+        points = bend(points, guide_basis(basis, pins.anchors), pins.moved(face.pose))
+    return Fit(face, guides, modelled, *settle(index, basis, points, covered))

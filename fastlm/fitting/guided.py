@@ -1,50 +1,43 @@
 """Fitting the shape model to guide points and to the surface, then bending it through the guides."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from fastlm.fitting.basis import Basis, GuideBasis, guide_basis
-from fastlm.fitting.contacts import contacts, trust
 from fastlm.fitting.equations import guide_equations, solve
+from fastlm.fitting.point_to_plane import Schedule, point_to_plane
 from fastlm.guides import Guides
 from fastlm.surface.closest import SurfaceIndex
 from fastlm_kernels.arrays import Floats
 from fastlm_kernels.normals import vertex_normals
 
 GUIDE_MISFIT = 0.8  # mm: how far a true guide point lies from the best shape in the model's span
-TOLERANCES = (3.5, 1.8)  # mm: the gap that each step takes as ordinary. As it falls, hair and hands drop out.
+SCHEDULE = Schedule((3.5, 1.8), agreement=0.6)
 SURFACE_NOISE = 0.55  # mm. Neighbouring gaps are alike, so each counts for less than its size suggests.
 AMID = 0.8  # the share of its neighbours' probability of a cover that a guide has at least
-AGREEMENT = 0.6  # the least cosine between the model and a surface that it is fitted to
 FREEDOM, UNUSUAL = 0.45, 1.5  # mm: the free deformation's standard deviation on an ordinary face, and on others
 GROWTH, MOST_VARIANCE = 1.0, 25.0  # mm squared: what a miss of 1 mm nearby adds to its variance, and the limit
 
 
-@dataclass(frozen=True, eq=False)
-class Guided:
-    modelled: Floats  # (P, 3): the shape model's fit
-    points: Floats  # (P, 3): the same, bent through the guides
-    covered: Floats  # (P,): the probability that something lies over each point
-
-
-def fit_guided(index: SurfaceIndex, basis: Basis, guides: Guides) -> Guided:
+def fit_guided(index: SurfaceIndex, basis: Basis, guides: Guides) -> tuple[Floats, Floats, Floats]:
+    """(the shape model's fit, the same bent through the guides, the probability that each point is covered)."""
     at_guides = guide_basis(basis, guides.anchors)
     covered = at_guides.blend @ guides.covered.astype(np.float32)
     known = guide_equations(at_guides, guides.points, guides.loosened(GUIDE_MISFIT))
-    weights = known.solve()
-    normals = vertex_normals(basis.shape(weights), basis.triangles)[basis.rows]
-    slopes, bare, guess = (normals[:, None] @ basis.at_rows)[:, 0], np.square(1 - covered[basis.rows]), None
-    for tolerance in TOLERANCES:
-        points = basis.mean[basis.rows] + (basis.at_rows.reshape(-1, len(weights)) @ weights).reshape(-1, 3)
-        closest, gaps = contacts(index, points, normals, 2 * tolerance, AGREEMENT, guess)
-        root, guess = np.sqrt(trust(gaps, tolerance)) * bare / np.float32(SURFACE_NOISE), closest.triangles
-        targets = slopes @ weights + np.where(root > 0, gaps, 0)
-        weights = known.with_rows(slopes * root[:, None], targets * root).solve()
-    modelled = basis.shape(weights)
+    start = known.solve()
+    normals = vertex_normals(basis.shape(start), basis.triangles)[basis.rows]  # the guides leave these little to change
+    slopes, bare = (normals[:, None] @ basis.at_rows)[:, 0], np.square(1 - covered[basis.rows])
+
+    def surface(weights: Floats) -> tuple[Floats, Floats]:
+        return basis.mean[basis.rows] + (basis.at_rows.reshape(-1, len(weights)) @ weights).reshape(-1, 3), normals
+
+    def step(weights: Floats, _: Floats, gaps: Floats, roots: Floats, tolerance: float) -> Floats:
+        roots = roots * bare / np.float32(SURFACE_NOISE)
+        return known.with_rows(slopes * roots[:, None], (slopes @ weights + gaps) * roots).solve()
+
+    modelled = basis.shape(point_to_plane(index, SCHEDULE, start, surface, step))
     # What looks like skin amid covered points is more often the middle of a palm or a scarf.
     suspect = np.maximum(guides.covered, AMID * at_guides.around @ guides.covered)
-    return Guided(modelled, bend(modelled, at_guides, guides), at_guides.blend @ suspect.astype(np.float32))
+    return modelled, bend(modelled, at_guides, guides), at_guides.blend @ suspect.astype(np.float32)
 
 
 def bend(points: Floats, at_guides: GuideBasis, guides: Guides) -> Floats:

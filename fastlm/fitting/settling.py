@@ -1,7 +1,5 @@
 """Laying fitted points on the scan, wherever it shows skin."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from fastlm.fitting.basis import Basis
@@ -17,20 +15,18 @@ LAST_GAP = 3.0  # mm: what may remain after the smooth step. More is a spike, a 
 SMOOTHING = 5  # rounds, which spread a gap over about 5 mm
 AGREEMENT = 0.25  # low, as one triangle of a noisy scan may face almost anywhere
 COVERED = 0.35  # the probability from which a point is never laid on the scan
+LIKELY_COVERED = 0.7 * COVERED  # and from which one that is not on it counts as covered, and not as outside
+FADING = 0.015  # a weight below which a smoothed gap fades, so that a hole's rim does not drag its middle
+RELAXATION = 0.6  # how far each repair moves a folded point towards its neighbours
 LEAST_FACING = 0.05  # the cosine with the mean face's triangle, below which a triangle counts as folded
 REPAIRS_ON_SCAN, REPAIRS = 4, 30
 
 
-@dataclass(frozen=True, eq=False)
-class Settled:
-    points: Floats  # (P, 3)
-    seen: Bools  # (P,): where the scan shows skin
-    observed: Bools  # (P,): the same, less the points that would fold if they lay on it, as between shut lids
-    covered: Bools  # (P,): inferred, because something lies over them
+def settle(index: SurfaceIndex, basis: Basis, fitted: Floats, covered: Floats) -> tuple[Floats, Bools, Bools, Bools]:
+    """Close the gaps smoothly, so that the mesh keeps its spacing, then project, then undo any fold.
 
-
-def settle(index: SurfaceIndex, basis: Basis, fitted: Floats, covered: Floats) -> Settled:
-    """Close the gaps smoothly, so that the mesh keeps its spacing, then project, then undo any fold."""
+    Gives the points, and which are seen, observed and covered, as in `Fit`.
+    """
     normals = vertex_normals(fitted, basis.triangles)
     # The likelier a cover, the less a surface in front of the fit is taken for skin.
     bare = np.maximum(1 - covered / np.float32(COVERED), 0)
@@ -43,7 +39,7 @@ def settle(index: SurfaceIndex, basis: Basis, fitted: Floats, covered: Floats) -
         weights,
     )
     sums = diffuse(sums, basis.rings, SMOOTHING)
-    step = sums[:, :3] / (sums[:, 3:] + np.float32(0.015))
+    step = sums[:, :3] / (sums[:, 3:] + np.float32(FADING))
     smooth = fitted + step
 
     closest, gaps = contacts(index, smooth, normals, LAST_GAP, 0.0)
@@ -58,14 +54,16 @@ def settle(index: SurfaceIndex, basis: Basis, fitted: Floats, covered: Floats) -
         if len(rows) == 0:
             break
         rings = basis.rings[rows]
-        points[rows] += 0.6 * (basis.mean[rows] + (points[rings] - basis.mean[rings]).mean(axis=1) - points[rows])
+        points[rows] += RELAXATION * (
+            basis.mean[rows] + (points[rings] - basis.mean[rings]).mean(axis=1) - points[rows]
+        )
         if repair < REPAIRS_ON_SCAN:
             rows = rows[observed[rows]]
             again = index.closest(points[rows], LAST_GAP, closest.triangles[rows])
             points[rows], observed[rows] = again.points, again.found
         else:
             observed[rows] = False
-    return Settled(points, seen, observed, ~seen & (covered > 0.7 * COVERED))
+    return points, seen, observed, ~seen & (covered > LIKELY_COVERED)
 
 
 def _is_skin(gaps: Floats, bare: Floats) -> Bools:

@@ -35,7 +35,7 @@ class Model:
 
     @property
     def methods(self) -> tuple[str, ...]:
-        return ("auto", "dense", "sfam") if self.sfam else ("auto", "dense")
+        return ("auto", "dense", "gilani", *["sfam"] * bool(self.sfam))
 
     @cached_property
     def output_template(self) -> Template:

@@ -7,9 +7,9 @@ from fastlm.batch.parallel import Workers
 from fastlm.errors import NoFaceError
 from fastlm.finding import find_face
 from fastlm.fitting.basis import basis_of, guide_basis
-from fastlm.fitting.fit import fit_face
 from fastlm.model import Calibration, Model
 from fastlm.model.layouts import CalibrationLayout
+from fastlm.pipeline import fit_face
 from fastlm.recipe.lessons import CALIBRATION, HARD_SHARE
 from fastlm.recipe.population import Population
 from fastlm.surface.pose import move

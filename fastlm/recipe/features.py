@@ -4,18 +4,18 @@ from dataclasses import replace
 
 import numpy as np
 
+from fastlm.assessing.occlusion import occlusion_features
 from fastlm.batch.parallel import Workers
 from fastlm.finding import Face, find_face
-from fastlm.fitting.fit import fit_face
 from fastlm.model import Anchors, Model
 from fastlm.model.features import UNOCCLUDED, Regions
 from fastlm.model.layouts import RegionsLayout, SfamLayout
+from fastlm.pipeline import fit_face
 from fastlm.recipe.population import Population
 from fastlm.sfam.classifying import learn_classifier
 from fastlm.sfam.learning import Example, train_sfam
 from fastlm.sfam.maps import front_maps, skin_rows
 from fastlm.sfam.similarity import learn_regions, pooling_of
-from fastlm.sfam.stages import occlusion_features
 from fastlm.simulation import RIGS, Scanner, Simulated, random_scanner, scan_head
 from fastlm.simulation.colour import paint
 from fastlm.simulation.sitting import COVERED

@@ -5,8 +5,8 @@ import numpy as np
 from fastlm.model import ShapeModel, Template
 from fastlm.recipe.lessons import SHAPES
 from fastlm.recipe.population import EXPRESSIONS, Population
+from fastlm.surface.pca import principal_modes
 from fastlm.surface.pose import FLIP
-from fastlm_kernels.arrays import Floats
 
 IDENTITY_MODES, EXPRESSION_MODES = 150, 26
 
@@ -23,17 +23,8 @@ def learn_shapes(population: Population, count: int) -> tuple[Template, ShapeMod
         ]
         changes.append(pair[0].dense - pair[1].dense)
     modes, expressions = (
-        _components(np.concatenate([offsets, offsets[:, atlas.mirror] * FLIP]), kept, rng)
+        principal_modes(np.concatenate([offsets, offsets[:, atlas.mirror] * FLIP], dtype=np.float32), kept)
+        / np.sqrt(2 * len(offsets))
         for offsets, kept in ((faces, IDENTITY_MODES), (np.array(changes), EXPRESSION_MODES))
     )
     return Template.of(atlas.vertices, atlas.triangles, atlas.mirror), ShapeModel.of(modes, expressions)
-
-
-def _components(offsets: Floats, count: int, rng: np.random.Generator) -> Floats:
-    """The leading principal axes about zero, each one standard deviation long, by randomised subspace iteration."""
-    rows = offsets.reshape(len(offsets), -1).astype(np.float32)
-    basis = rng.standard_normal((len(rows), count + 40), np.float32)
-    for _ in range(3):
-        basis = np.linalg.qr(rows @ np.linalg.qr(rows.T @ basis)[0])[0]
-    _, spread, axes = np.linalg.svd(basis.T @ rows, full_matrices=False)
-    return (axes[:count] * spread[:count, None] / np.sqrt(len(rows))).reshape(-1, *offsets.shape[1:])

@@ -5,23 +5,13 @@ import numpy as np
 from fastlm.model.features import Appearance
 from fastlm.model.layouts import SfamLayout
 from fastlm.sfam.maps import Maps
+from fastlm.surface.pca import principal_axes
 from fastlm_kernels.arrays import Bools, Floats
 
 KEPT_VARIANCE = 0.95
 LIMIT = 3.0  # standard deviations
 MOST_MODES = 120  # of patches. It bounds the file's size, and later modes hold the scanner's noise.
 LEAST_CONTRAST = 2.0  # grey levels: a patch with less is not stretched, as it shows only noise
-
-
-def components(rows: Floats, most: int, kept: float = KEPT_VARIANCE) -> tuple[Floats, Floats]:
-    """(unit modes (K, D), deviations (K,)) that keep a share of the covariance rows.T @ rows, for rows (n, D)."""
-    wide = len(rows) < rows.shape[1]
-    variances, vectors = np.linalg.eigh((rows @ rows.T if wide else rows.T @ rows).astype(np.float64))
-    variances, vectors = np.maximum(variances[::-1], 0), vectors[:, ::-1].T
-    count = np.count_nonzero(np.cumsum(variances) - variances < kept * variances.sum() - 1e-9)
-    deviations = np.sqrt(variances[:count][:most]).astype(np.float32)
-    modes = vectors[: len(deviations)].astype(np.float32)
-    return modes @ rows / deviations[:, None] if wide else modes, deviations
 
 
 def centred(patches: Floats) -> Floats:
@@ -44,7 +34,7 @@ def learn_appearance(patches: Floats, known: Bools) -> Appearance:
     weights = known.astype(np.float32)[..., None, None]
     mean = (patches * weights).sum(axis=0) / np.maximum(weights.sum(axis=0), 1)
     rows = ((patches - mean) * weights).reshape(len(patches), -1)
-    modes, deviations = components(rows / np.float32(np.sqrt(max(len(rows) - 1, 1))), MOST_MODES)
+    modes, deviations = principal_axes(rows / np.float32(np.sqrt(max(len(rows) - 1, 1))), MOST_MODES, KEPT_VARIANCE)
     steps = np.rint(127 * modes / np.abs(modes).max(axis=1, keepdims=True)).astype(np.int8)
     return Appearance(mean, steps.reshape(-1, *mean.shape), deviations)
 

@@ -8,17 +8,19 @@ import numpy as np
 from fastlm.model import Anchors, Model
 from fastlm.model.features import Appearance, Sfam
 from fastlm.model.layouts import SfamLayout
-from fastlm.sfam.appearance import KEPT_VARIANCE, components, geometry_patches, learn_appearance, texture_patches
+from fastlm.sfam.appearance import KEPT_VARIANCE, geometry_patches, learn_appearance, texture_patches
 from fastlm.sfam.fitting import correlated
 from fastlm.sfam.maps import Maps, skin_rows
 from fastlm.sfam.resting import rest_on_surface
+from fastlm.surface.pca import principal_modes
+from fastlm.surface.priors import pose_modes
 from fastlm_kernels.arrays import Bools, Floats
 
 LAYOUT = SfamLayout()
 KEPT_SHAPE = 0.995  # of the variance. At 95%, the modes that are left out would alone miss a landmark by 1 mm.
 MOST_SHAPES, MOST_DEPARTURES = 100, 30
 BASE_WORTH = 15  # scans: what the base model's knowledge of configurations counts for
-SHIFT_SPREAD, TURN_SPREAD, SCALE_SPREAD = 2.5, 0.04, 0.03  # mm, radians and a fraction: what the finder leaves
+POSE_SPREAD = (2.5, 0.04, 0.03)  # mm, radians and a fraction: what the finder leaves
 IN_SIGHT = 4.0  # mm: a label further behind the range map is hidden from the front
 MOST_EMPTY = 0.4  # of a patch
 FEWEST_TEXTURED = 5
@@ -111,9 +113,9 @@ def _configurations(examples: Sequence[Example], anchors: Anchors, base: Model) 
     shapes = np.concatenate([aligned - mean, np.sqrt(BASE_WORTH) * usual[1:]]) / np.sqrt(total)
     # Kept apart from the shapes, so that a rater's slips are not learned as something that the skin foretells.
     departures = np.pad([one.departures for one in examples], [(0, 0), (0, len(skin)), (0, 0)]) / np.sqrt(total)
-    spokes, axes = mean - mean.mean(axis=0), np.eye(3)[:, None]
-    modes = [SHIFT_SPREAD * axes + 0 * mean, TURN_SPREAD * np.cross(axes, spokes), SCALE_SPREAD * spokes[None]]
-    for rows, most, kept in ((shapes, MOST_SHAPES, KEPT_SHAPE), (departures, MOST_DEPARTURES, KEPT_VARIANCE)):
-        directions, deviations = components(rows.reshape(len(rows), -1), most, kept)
-        modes.append((directions * deviations[:, None]).reshape(-1, *mean.shape))
+    modes = [
+        pose_modes(mean, *POSE_SPREAD),
+        principal_modes(shapes, MOST_SHAPES, KEPT_SHAPE),
+        principal_modes(departures, MOST_DEPARTURES, KEPT_VARIANCE),
+    ]
     return mean.astype(np.float32), np.concatenate(modes).astype(np.float16)

@@ -7,8 +7,9 @@ import numpy as np
 from fastlm.model import Template
 from fastlm.model.features import Regions
 from fastlm.model.layouts import RegionsLayout
-from fastlm.sfam.appearance import LIMIT, centred, components
+from fastlm.sfam.appearance import LIMIT, centred
 from fastlm.sfam.maps import Maps, skin_rows
+from fastlm.surface.pca import principal_axes
 from fastlm_kernels.arrays import Bools, Floats, Ints
 from fastlm_kernels.similarity import similarity_maps
 
@@ -19,7 +20,7 @@ def learn_regions(patches: Floats, centres: Floats, layout: RegionsLayout) -> Re
     """From bare faces' range patches (n, R, patch, patch)."""
     means = centred(patches).mean(axis=0)
     rows = (centred(patches) - means).reshape(*patches.shape[:2], -1).swapaxes(0, 1) / np.float32(np.sqrt(len(patches)))
-    modes, deviations = map(np.array, zip(*(components(one, REGION_MODES, 1.0) for one in rows), strict=True))
+    modes, deviations = map(np.array, zip(*(principal_axes(one, REGION_MODES) for one in rows), strict=True))
     return Regions(
         layout, centres.astype(np.float32), means, modes.reshape(*modes.shape[:2], *means.shape[1:]), deviations
     )

@@ -1,22 +1,15 @@
-"""What the pipeline asks of the SFAM and the classifier."""
-
-from typing import TYPE_CHECKING
+"""Algorithm 1, from a posed face to its landmarks."""
 
 import numpy as np
 
 from fastlm.finding import Face
 from fastlm.guides import Guides
 from fastlm.model import Model
-from fastlm.model.features import Regions
 from fastlm.scan import Scan
 from fastlm.sfam.classifying import classify
 from fastlm.sfam.maps import front_maps
 from fastlm.sfam.resting import USUAL_COVER, rest_on_surface
-from fastlm.sfam.similarity import covers, histograms, nearness
-from fastlm_kernels.arrays import Floats
-
-if TYPE_CHECKING:
-    from fastlm.fitting.fit import Fit
+from fastlm.sfam.similarity import histograms, nearness
 
 SUREST_COVER = 0.9  # what a class alone can say of a point
 INFERRED = 0.15  # the precision of a landmark that was not seen, as a share of a seen one's
@@ -39,18 +32,3 @@ def sfam_guides(face: Face, model: Model, scan: Scan | None = None) -> Guides:
     rest = rest_on_surface(sfam, maps, cover)
     precision = np.maximum(rest.usable, INFERRED)[:, None] / sfam.errors**2
     return Guides(sfam.anchors, correlated(sfam, maps, rest), precision[..., None] * np.eye(3), rest.covered)
-
-
-def occlusion_class(fit: "Fit", model: Model) -> str | None:
-    """None if the model has no classifier."""
-    if model.classifier is None:
-        return None
-    features = occlusion_features(fit, model, model.classifier.regions)
-    return model.classifier.classes[classify(model.classifier, features)]
-
-
-def occlusion_features(fit: "Fit", model: Model, regions: Regions) -> Floats:
-    front = front_maps(fit.face, regions.layout.view)
-    return np.concatenate(
-        [histograms(regions, front), covers(regions, model.template, front, fit.modelled, fit.covered)]
-    )

@@ -5,17 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 from pykdtree.kdtree import KDTree
 
+from fastlm.assessing.occlusion import occlusion_features
 from fastlm.assistance import assisted_face
 from fastlm.errors import FastlmError, NoFaceError
 from fastlm.evaluation.frames import far_off, misplacement
-from fastlm.fitting.fit import fit_face
 from fastlm.formats import as_scan
 from fastlm.landmarks import Landmarks
 from fastlm.model import Model
 from fastlm.model.layouts import SfamLayout
+from fastlm.pipeline import fit_face
 from fastlm.sfam.maps import Maps, front_maps
 from fastlm.sfam.similarity import pooling_of
-from fastlm.sfam.stages import occlusion_features
 from fastlm.surface.pose import fit_pose, move, scale_of
 from fastlm.training.gathering import Case
 from fastlm.units import settle_scale

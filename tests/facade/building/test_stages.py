@@ -107,7 +107,7 @@ def test_modes_hold_98_percent_of_the_energy(monkeypatch, most_modes):
     shapes = base + np.tensordot(rng.normal(size=(60, 12)), modes, 1)
     faces = [Correspondence(move(compose(rotation(rng.normal(0, 0.05, 3))), one), np.ones(200, bool)) for one in shapes]
     mean = statistics.mean_face(faces)
-    found = (statistics.principal_modes(faces, mean) ** 2).sum(axis=(1, 2))
+    found = (statistics.shape_modes(faces, mean) ** 2).sum(axis=(1, 2))
     variances = np.linalg.svd((shapes - shapes.mean(axis=0)).reshape(60, -1), compute_uv=False) ** 2 / 59
     assert variances[: len(found) - 1].sum() < 0.98 * variances.sum() <= variances[: len(found)].sum()
     np.testing.assert_allclose(found, variances[: len(found)], rtol=0.05)

@@ -63,7 +63,7 @@ def test_what_has_no_shape_is_refused(shapes):
         align(shapes)
 
 
-@pytest.mark.parametrize(("faces", "points"), [(1, 50), (2, 50), (30, 200), (400, 5), (400, 200)])
+@pytest.mark.parametrize(("faces", "points"), [(1, 50), (2, 50), (30, 200), (400, 5), (400, 200), (600, 200)])
 def test_components_match_a_full_decomposition(faces, points):
     rng = np.random.default_rng(0)
     data = rng.normal(size=(faces, 3 * points)) / np.arange(1, 3 * points + 1) ** 0.7

@@ -6,6 +6,7 @@ from scipy.spatial.transform import Rotation
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import fastlm
+from fastlm.finding import find_face
 from fastlm.simulation import draw_head, simulate
 from fastlm.simulation.faceless import faceless
 from fastlm.simulation.sitting import COVERED
@@ -97,6 +98,14 @@ def test_a_method_with_no_calibration_has_no_uncertainty(simulated):
     result = fastlm.detect(simulated.scan, method="dense")
     assert distance(result.landmarks.points, simulated.landmarks.points) < 3
     assert np.isnan(list(result.uncertainty.values())).all()
+
+
+def test_gilanis_fit_comes_nearer_than_the_posed_mean_face(simulated):
+    model = fastlm.load_model()
+    posed = move(np.linalg.inv(find_face(simulated.scan, model.finder).pose), model.template.vertices)
+    result, core = fastlm.detect(simulated.scan, method="gilani"), np.linalg.norm(model.template.vertices, axis=1) < 90
+    assert distance(result.dense[core], simulated.dense[core]) < min(3, distance(posed[core], simulated.dense[core]))
+    assert result.occlusion_class == "unoccluded" and result.observed.mean() > 0.8
 
 
 def test_a_stated_unit_that_no_face_fits_asks_for_review(simulated):

@@ -8,15 +8,16 @@ from scipy.optimize import minimize
 import fastlm
 from fastlm.finding import find_face
 from fastlm.model.layouts import SfamLayout
-from fastlm.sfam import sfam_guides
-from fastlm.sfam.appearance import components, instance, learn_appearance
+from fastlm.sfam.appearance import instance, learn_appearance
 from fastlm.sfam.classifying import SCANS_PER_NEIGHBOUR, classify, learn_classifier
-from fastlm.sfam.fitting import geometry_meshes, objective
+from fastlm.sfam.fitting import correlated, geometry_meshes, objective
 from fastlm.sfam.maps import front_maps
-from fastlm.sfam.resting import rest_on_surface
+from fastlm.sfam.resting import Rest, rest_on_surface
+from fastlm.sfam.stages import sfam_guides
 from fastlm.simulation import simulate
 from fastlm.simulation.colour import paint
 from fastlm.simulation.sitting import COVERED, SEEN
+from fastlm.surface.pca import principal_axes
 from fastlm.surface.pose import move
 from fastlm.surface.range_map import sample
 from fastlm.texture import Texture, UvMap
@@ -41,7 +42,7 @@ def test_components_keep_95_percent_of_the_variance():
     directions = np.linalg.qr(np.random.default_rng(0).normal(size=(40, 4)))[0].T
     rows = np.sqrt([[70], [20], [6], [4]]) * directions
     for same in (rows, np.vstack([rows, np.zeros((50, 40))])):
-        modes, deviations = components(same, 10)
+        modes, deviations = principal_axes(same, 10, 0.95)
         np.testing.assert_allclose(deviations**2, [70, 20, 6], rtol=1e-5)
         np.testing.assert_allclose(np.abs(modes @ directions[:3].T), np.eye(3), atol=1e-5)
 
@@ -69,6 +70,21 @@ def test_the_fit_reaches_what_nelder_mead_does():
             options={"initial_simplex": simplex, "maxiter": 2000},
         )
         assert function(function.maximise(start)) >= -theirs.fun > function(start)
+
+
+@pytest.mark.parametrize("textured", [False, True])
+def test_the_correlation_alone_recovers_landmarks_from_4_mm_off(textured):
+    """Steps 2 to 5, without step 1: the start is the truth, moved aside, and the prior is the model's own."""
+    sfam, errors = fastlm.load_model().sfam, []
+    modes = sfam.modes[:, : len(sfam.frontal)].astype(np.float32)
+    for seed, angle in zip(range(3), (0.5, 2.5, 4.5), strict=True):
+        maps = front_maps(face(seed), SfamLayout.view, made(seed).scan if textured else None)
+        truth = move(face(seed).pose, sfam.anchors.on(made(seed).dense))
+        start = Rest(truth + 4 * np.array([np.cos(angle), np.sin(angle), 0]), modes, 0 * sfam.frontal, sfam.frontal)
+        found = correlated(sfam, maps, start)
+        errors.append(np.linalg.norm((found - truth)[:, :2], axis=1).mean())
+        assert textured != np.array_equal(found, correlated(sfam, replace(maps, intensity=None), start))
+    assert np.mean(errors) < 1.5 and max(errors) < 2.2, errors
 
 
 def test_sfam_places_the_landmarks():
