@@ -1,14 +1,141 @@
-"""`pytest benchmarks`: times to compare between commits, with --benchmark-autosave and --benchmark-compare."""
+"""One scan in a warm process: reading it, and from the file to the result."""
 
+import time
+from functools import cache
+
+import numpy as np
 import pytest
+import trimesh
 
 import fastlm
+from benchmarks import real_scans
+from benchmarks.accuracy.zhao import equation_8, nelder_mead
+from benchmarks.timing import Guest
+from fastlm.finding import find_face
+from fastlm.fitting.basis import basis_of
+from fastlm.fitting.fit import fit_face
+from fastlm.fitting.guided import fit_guided
+from fastlm.fitting.settling import settle
+from fastlm.locating import locate
+from fastlm.sfam import occlusion_class
 from fastlm.simulation import simulate
+from fastlm.surface.closest import SurfaceIndex
+from tests.reference import scan_files
+
+REAL = [path.name for path in real_scans.paths(real_scans.DATA)]
+DIALECTS = [*real_scans.WRITERS, *scan_files.GRIDS]
+WALL = pytest.mark.benchmark(timer=time.perf_counter)  # VTK's files are read by a process that lives on
+STAGES = "read", "pose", "landmarks", "index", "shape model", "projection", "occlusion class", "all"
 
 
-@pytest.mark.parametrize("method", ["auto", "dense", "sfam"])
-@pytest.mark.parametrize("resolution", [3.0, 1.2])
-def test_detect(benchmark, method, resolution):
-    scan = simulate(fastlm.load_model(), 0, resolution=resolution).scan
-    fastlm.detect(scan, method=method)
-    assert benchmark(fastlm.detect, scan, method=method).status == "ok"
+@cache
+def head(vertices):
+    """A simulated scan with about so many vertices."""
+    model = fastlm.load_model()
+    return simulate(
+        model, 0, resolution=2 * (len(simulate(model, 0, resolution=2).scan.vertices) / vertices) ** 0.5
+    ).scan
+
+
+def reading(race, who, path):
+    def by_trimesh():  # spared what it can be: merging vertices, joining parts, and the textures of OBJ and PLY
+        return trimesh.load(path, process=False, skip_materials=path.suffix in (".obj", ".ply"))
+
+    try:
+        assert who != "trimesh" or not by_trimesh().is_empty
+    except Exception:  # it has no common error
+        pytest.skip("trimesh cannot read this file")
+    race(lambda: fastlm.read_scan(path), trimesh=by_trimesh)
+
+
+@pytest.mark.parametrize("file", [pytest.param(name, marks=WALL if ".vt" in name else ()) for name in DIALECTS])
+@pytest.mark.beside("trimesh", scan=("menpo_coarse.obj", "cliniface.obj"))
+def test_readers(race, who, data, tmp_path, scan, file):
+    """Scans of 6,000 and 24,000 vertices in every dialect. The times of VTK's are wall times."""
+    reading(race, who, real_scans.save_as(fastlm.read_scan(data / "scans" / scan), file, tmp_path, np.eye(4)))
+
+
+@pytest.mark.parametrize("scan", REAL)
+@pytest.mark.beside("trimesh")
+def test_reading_real_scans(race, who, data, scan):
+    reading(race, who, data / "scans" / scan)
+
+
+@pytest.mark.parametrize("scan", REAL)
+@pytest.mark.beside("MeshMonk", "MediaPipe", "baseline")
+def test_real_scans(race, who, peer, notes, data, scan):
+    """The peers are given the pose, and MeshMonk's reading is not timed."""
+    path = data / "scans" / scan
+    if who == "MediaPipe" and scan == "cliniface.obj":
+        pytest.skip("trimesh reads no face from a tab-separated OBJ")
+    meshes, notes["Vertices"] = real_scans.clicked(path)[0], len(fastlm.read_scan(path).vertices)
+    race(
+        Guest("fastlm:detect", path),
+        rounds=1 if peer else 15,
+        MeshMonk=lambda: peer.pyramid_register(**meshes, rigid_params={}),
+        MediaPipe=Guest("mediapipe_route:route", path, fastlm.detect(path).pose.tolist()),
+    )
+
+
+@pytest.mark.beside("trimesh")
+def test_nonrigid_icp(race, peer, data):
+    """Amberg's method with its default steps and five clicks, on the smallest scan."""
+    meshes, starts, ends = real_scans.clicked(path := data / "scans" / "fidentis.obj")
+    theirs = lambda: peer.registration.nricp_amberg(*meshes.values(), meshes["floating"].kdtree.query(starts)[1], ends)  # noqa: E731
+    race(lambda: fastlm.detect(path), rounds=1 if peer else 15, trimesh=theirs)
+
+
+@pytest.mark.parametrize("file", ["plain.obj", "little.ply", "binary.stl", "cloud.ply"])
+@pytest.mark.parametrize("vertices", [10_000, 80_000, 2_000_000], ids=["small", "large", "huge"])
+@pytest.mark.beside("baseline")
+def test_scan_sizes(race, tmp_path, vertices, file):
+    scan = head(min(vertices, 500_000))  # about the simulator's finest; larger scans are subdivided
+    mesh = (
+        trimesh.remesh.subdivide(scan.vertices, scan.triangles)
+        if vertices > 500_000
+        else (scan.vertices, scan.triangles)
+    )
+    real_scans.WRITERS[file](scan_files.Sample(*mesh, np.full(mesh[0].shape, 180, np.uint8)), tmp_path / file)
+    race(Guest("fastlm:detect", tmp_path / file), rounds=9)
+
+
+@pytest.mark.parametrize("method", fastlm.load_model().methods)
+@pytest.mark.beside(vertices=(10_000, 80_000))
+def test_methods(race, vertices, method):
+    assert race(lambda: fastlm.detect(head(vertices), method=method)).dense.size
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.beside("baseline")
+def test_threads(race, data, threads):
+    """The real scans, four times over, on the caller's threads. The wall time shows the gain."""
+    race(Guest("timing:on_threads", "fastlm:detect", 4 * real_scans.paths(data), threads), rounds=3)
+
+
+@pytest.mark.parametrize("stage", STAGES)
+@pytest.mark.parametrize("vertices", [10_000, 50_000, 500_000], ids=["small", "large", "huge"])
+@pytest.mark.beside()
+def test_stages(race, tmp_path, vertices, stage):
+    fastlm.write_scan(head(vertices), path := tmp_path / "scan.ply")
+    model, scan = fastlm.load_model(), fastlm.read_scan(path).rounded()
+    basis, found = basis_of(model), find_face(scan, model.finder)
+    (face, guides), fit = locate(found, basis, model.locator), fit_face(found, model)
+    guided = fit_guided(index := SurfaceIndex(face.mesh), basis, guides)
+    calls = (
+        lambda: fastlm.read_scan(path).rounded(),
+        lambda: find_face(scan, model.finder),
+        lambda: locate(found, basis, model.locator),
+        lambda: SurfaceIndex(face.mesh),
+        lambda: fit_guided(index, basis, guides),
+        lambda: settle(index, basis, guided.points, guided.covered),
+        lambda: occlusion_class(fit, model),
+        lambda: fastlm.detect(path),
+    )
+    race(calls[STAGES.index(stage)])
+
+
+@pytest.mark.beside("SciPy")
+def test_optimiser(race):
+    """The maximum of Zhao's equation 8, beside Nelder and Mead's method."""
+    function, start = equation_8(head(10_000), fastlm.load_model())
+    race(lambda: function.maximise(start), SciPy=lambda: nelder_mead(function, start))

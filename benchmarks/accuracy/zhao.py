@@ -1,0 +1,239 @@
+"""Occlusion, texture, the optimiser and training."""
+
+import warnings
+from collections import Counter
+from itertools import product
+
+import numpy as np
+from pykdtree.kdtree import KDTree
+from scipy.optimize import minimize
+
+import fastlm
+from benchmarks import real_scans
+from benchmarks.accuracy import apart, columns, mean, percent, population, table
+from fastlm.finding import find_face
+from fastlm.model.anchoring import anchor
+from fastlm.recipe.features import CLASSES, true_class
+from fastlm.recipe.population import EXPRESSIONS
+from fastlm.sfam.fitting import geometry_meshes, objective
+from fastlm.sfam.maps import front_maps
+from fastlm.sfam.resting import rest_on_surface
+from fastlm.simulation import Head, random_scanner, scan_head
+from fastlm.simulation.clutter import Hull
+from fastlm.simulation.colour import paint
+from fastlm.simulation.occluders import occluder
+from fastlm.simulation.sitting import COVERED, SEEN
+from fastlm.surface.mesh import Mesh, join
+from fastlm.surface.pose import fit_pose, move, scale_of
+from fastlm.surface.range_map import View, draw, sample
+from fastlm_kernels.normals import vertex_normals
+
+SEED, FIRST_TRAINING = 4004, 1000  # the test scans are numbered from 0
+MAIN = ("hand over eye", "hand over mouth", "glasses")
+PAIRS = ("en", "ex", "ps", "pi", "al", "sbal", "cph", "ch")
+PROTOCOL = ["g", "n", "prn", "sn", "ls", "li", "sl", "pg", *(f"{name}_{side}" for name in PAIRS for side in "lr")]
+SHIFT = 2.0  # mm between the shipped landmarks and a protocol's
+
+
+def person(bench, number, occlusion=None):
+    """One number is one person, expression and scanner, whatever the occluder. Two in five have an expression."""
+    rng = np.random.default_rng([SEED, number])
+    expression = rng.choice(list(EXPRESSIONS)[1:]) if rng.random() < 0.4 else "neutral"
+    head = population().head(rng, bench.source, expression, years=rng.uniform(3, 70))
+    worn = {"hair": rng.random() < 0.7, "beard": rng.random() < 0.08, "clothes": False}
+    return paint(scan_head(head, random_scanner(rng), rng, occlusion=occlusion, **worn), rng)
+
+
+def axes(made):
+    """Rows: the face's axes in the scan's frame."""
+    return made.pose[:3, :3] / scale_of(made.pose)
+
+
+def recoloured(made, colors):
+    return fastlm.Scan(made.scan.vertices, made.scan.triangles, colors)
+
+
+def confusion(name, pairs):
+    counts = Counter(map(tuple, pairs))
+    found = sorted({str(name) for pair in counts for name in pair})
+    rows = [(true, *(counts[true, name] for name in found)) for true in sorted({pair[0] for pair in counts})]
+    return table(name, " | ".join(["True class, and found", *found]), rows)
+
+
+def occluded(bench, case):
+    """(the true and the found class, the figures if a face is found)."""
+    made = person(bench, *case)
+    result = bench.detect(made.scan)
+    classes = true_class(made, case[1]), result.occlusion_class if result else "no face"
+    listed = result and np.isin(made.landmarks.names, result.occluded)
+    return classes, result and (apart(result.landmarks, made.landmarks), made.visibility, listed)
+
+
+def occlusion(bench, run):
+    trials = run(occluded, product(range(bench.count(100)), [None]))
+    bare, rows, classes = {number: trial for number, trial in enumerate(trials) if trial[1]}, [], []
+    for kind in CLASSES:
+        numbers = list(bare)[: None if kind in (None, *MAIN) else bench.count(30)]
+        pairs, figures = zip(*run(occluded, product(numbers, [kind])) if kind else bare.values(), strict=True)
+        errors, states, listed = columns(figures)
+        before = np.array([bare[number][1][0] for number, found in zip(numbers, figures, strict=True) if found])
+        covered, seen, lost = (
+            states == COVERED,
+            states == SEEN,
+            figures.count(None) if kind else len(trials) - len(bare),
+        )
+        means = map(mean, (errors, errors[covered], errors[seen], before[seen]))
+        shares = map(percent, (listed[covered], covered[listed], [true == found for true, found in pairs]))
+        rows.append((kind or "nothing", len(numbers), *means, *shares, lost))
+        classes += pairs
+    heading = (
+        "Occluder | Scans | All | Covered | Visible | The same, bare | Covered and listed, % | Listed and covered, %"
+    )
+    yield table("occlusion", f"{heading} | Class right, % | No face", rows)
+    yield confusion("occlusion-classes", classes)
+
+
+def with_occluder(bench, case):
+    """A real scan with an occluder in front, and without the skin that this hides. Its truth is the bare scan's fit."""
+    path, number = case
+    bare, kind = bench.detect(scan := fastlm.read_scan(path)), MAIN[number % len(MAIN)]
+    pose, rng = (
+        fit_pose(bare.dense, bench.model.template.vertices),
+        np.random.default_rng([*path.name.encode(), number]),
+    )
+    dense, marks, vertices = (move(pose, points) for points in (bare.dense, bare.landmarks.points, scan.vertices))
+    head = Head(Mesh.of(dense, bare.triangles), dense, fastlm.Landmarks(bare.landmarks.names, marks))
+    cover, view = occluder(kind, head, Hull(head), rng), View(0, 0, (0, 0, 0), (600, 600), 0.5)
+
+    def hidden(points):
+        front, own = sample(draw(cover, view), view, points)
+        return (front > own + 1) & (own > -85)
+
+    whole = join([Mesh.of(vertices, scan.triangles[~hidden(vertices)[scan.triangles].all(axis=1)]), cover])
+    result = bench.detect(fastlm.Scan(move(np.linalg.inv(pose), whole.vertices), whole.triangles))
+    classes = CLASSES[kind][0], result.occlusion_class if result else "no face"
+    return classes, result and (apart(result.landmarks, bare.landmarks) * bare.mm_per_unit, hidden(marks))
+
+
+def real_occlusion(bench, run):
+    paths, rows = real_scans.paths(real_scans.DATA), []
+    classes = [("unoccluded", bench.detect(path).occlusion_class) for path in paths]
+    for first, kind in enumerate(MAIN):
+        cases = product(paths, range(first, len(MAIN) * bench.count(5, 1), len(MAIN)))
+        pairs, figures = zip(*run(with_occluder, cases), strict=True)
+        moved, hidden = columns(figures)
+        rows.append((kind, moved.mean(), mean(moved[hidden]), mean(moved[~hidden])))
+        classes += pairs
+    yield table("real-occlusion", "Occluder | Moved, all | Covered | Visible", rows)
+    yield confusion("real-occlusion-classes", classes)
+
+
+def held_out(bench):
+    """(scan, result), where a face is found."""
+    people = (person(bench, number) for number in range(bench.count(60)))
+    return [(made, result) for made in people if (result := bench.detect(made.scan, method="auto"))]
+
+
+def texture(bench, run):
+    def slid(scan, made, x, y):
+        return scan.colors[KDTree(scan.vertices).query(scan.vertices + np.array([x, y, 0.0]) @ axes(made))[1]]
+
+    def error(made, change):
+        result = bench.detect(recoloured(made, change(made.scan, made)), method="sfam")
+        return apart(result.landmarks, made.landmarks)
+
+    rng, tests = np.random.default_rng(0), held_out(bench)
+    changes = {
+        "None": lambda *_: None,
+        "Good": lambda scan, _: scan.colors,
+        "Dark": lambda scan, _: (scan.colors / 25 + rng.uniform(0, 3, scan.colors.shape)).astype(np.uint8),
+        "2 mm off": lambda *both: slid(*both, 0, 2),
+        "4 mm off": lambda *both: slid(*both, 2.8, -2.8),
+        "10 mm off": lambda *both: slid(*both, 0, 10),
+        "Scrambled": lambda scan, _: rng.permutation(scan.colors),
+    }
+    yield "texture", [{name: mean([error(made, change) for made, _ in tests]) for name, change in changes.items()}]
+
+
+def equation_8(scan, model):
+    """(the feature model's objective on a scan, where its search starts)."""
+    maps = front_maps(find_face(scan, model.finder))
+    rest = rest_on_surface(model.sfam, maps.depth)
+    centres, meshes = geometry_meshes(model.sfam, maps, rest)
+    return objective(rest, model.sfam.balance[1] * meshes, centres), np.zeros(len(rest.modes))
+
+
+def nelder_mead(function, start):
+    options = {"initial_simplex": np.vstack([start, np.eye(len(start))]), "maxiter": 20_000, "adaptive": True}
+    return minimize(lambda weights: -function(weights), start, method="Nelder-Mead", options=options).x
+
+
+def heights(bench, number):
+    function, start = equation_8(person(bench, number).scan, bench.model)
+    return function(start), function(function.maximise(start)), function(nelder_mead(function, start))
+
+
+def optimiser(bench, run):
+    start, ours, theirs = columns(run(heights, range(bench.count(30))))
+    row = len(ours), mean(ours - start), mean(ours - theirs), (ours > theirs - 1e-3).sum()
+    yield table("optimiser", "Scans | Rise of equation 8 | Above Nelder-Mead's | As high, within 0.001", [row])
+
+
+def protocol(bench, seed, on_skin):
+    """The truth on a scan, for shipped landmarks that are each moved by SHIFT, along the skin or in space."""
+    template, farkas = bench.model.template, bench.model.anchors()
+    anchors = farkas.take([farkas.names.index(name) for name in PROTOCOL])
+    steps = np.random.default_rng(seed).normal(size=(len(PROTOCOL), 3))
+    if on_skin:
+        steps = np.cross(steps, anchors.on(vertex_normals(template.vertices, template.triangles)))
+    steps *= SHIFT / np.linalg.norm(steps, axis=1, keepdims=True)
+    if on_skin:
+        anchors, steps = anchor(fastlm.Landmarks(PROTOCOL, anchors.on(template.vertices) + steps), template), 0 * steps
+    return lambda made: anchors.on(made.dense) + steps @ axes(made)
+
+
+def trained(bench, truth, first, count, noise):
+    """`noise` is the labels' standard deviation along each axis."""
+    people, rng = [person(bench, first + number) for number in range(count)], np.random.default_rng(first)
+    labels = [fastlm.Landmarks(PROTOCOL, truth(made) + rng.normal(0, noise, (len(PROTOCOL), 3))) for made in people]
+    with warnings.catch_warnings(action="ignore"):
+        return fastlm.train_model([made.scan for made in people], labels, base=bench.model, jobs=1)
+
+
+def training(bench, run):
+    def misses(model, truth, method="auto", coloured=True):
+        """(scans, landmarks, 3), in the face's axes."""
+        scans = (made.scan if coloured else recoloured(made, None) for made in tests)
+        found = (bench.detect(scan, model=model, method=method).landmarks for scan in scans)
+        pairs = zip(found, tests, strict=True)
+        return np.array([([marks[name] for name in PROTOCOL] - truth(made)) @ axes(made).T for marks, made in pairs])
+
+    tests, shifts, rows = [made for made, _ in held_out(bench)], {True: "along the skin", False: "in space"}, []
+    for on_skin, shift in shifts.items():
+        own = trained(bench, truth := protocol(bench, 0, on_skin), FIRST_TRAINING, bench.count(100, 10), 1.0)
+        ways = (
+            misses(bench.model, truth),
+            misses(own, truth),
+            misses(own, truth, "sfam"),
+            misses(own, truth, "sfam", False),
+        )
+        rows.append((shift, *apart(ways, 0).mean(axis=(1, 2))))
+    yield table("training-100", "Shift | Shipped | auto | sfam | sfam without colour", rows)
+    rows = []
+    for on_skin, noise in ((True, 3**-0.5), (True, 1.0), (False, 1.0)):
+        trials = []
+        for seed in range(bench.count(4, 1)):
+            own = trained(bench, truth := protocol(bench, seed, on_skin), FIRST_TRAINING + 10 * seed, 10, noise)
+            both = np.array([misses(bench.model, truth), misses(own, truth)])
+            before, after = both.mean(axis=1)  # the biases
+            left = np.array(
+                [(before * after).sum() / (before**2).sum(), apart(after, 0).mean() / apart(before, 0).mean()]
+            )
+            trials.append([*100 * (1 - left), *apart(both, 0).mean(axis=(1, 2))])
+        rows.append((shifts[on_skin], noise, *np.mean(trials, axis=0)))
+    yield table(
+        "training-10", "Shift | Noise on an axis | Removed along it, % | By length, % | Error before | After", rows
+    )
+
+
+PARTS = occlusion, real_occlusion, texture, optimiser, training
