@@ -7,9 +7,9 @@ import numpy as np
 import trimesh
 
 import fastlm
-from fastlm.surface.mesh import Mesh
-from fastlm.surface.pose import fit_pose, move
-from fastlm.surface.range_map import View, draw
+from fastlm.geometry.mesh import Mesh
+from fastlm.geometry.range_map import View, draw
+from fastlm.geometry.transforms import fit_pose, move
 from fastlm_kernels.normals import vertex_normals
 from tests.reference import scan_files
 

@@ -11,15 +11,15 @@ import fastlm
 from benchmarks import real_scans
 from benchmarks.accuracy.zhao import equation_8, nelder_mead
 from benchmarks.timing import Guest
-from fastlm.finding import find_face
-from fastlm.fitting.basis import basis_of
-from fastlm.fitting.fit import fit_face
-from fastlm.fitting.guided import fit_guided
-from fastlm.fitting.settling import settle
-from fastlm.locating import locate
-from fastlm.sfam import occlusion_class
+from fastlm.detection.basis import basis_of
+from fastlm.detection.pipeline import fit_face
+from fastlm.detection.pose.face import find_face
+from fastlm.detection.quality.occlusion import occlusion_class
+from fastlm.detection.registration.constrained import fit_constrained
+from fastlm.detection.registration.projection import project
+from fastlm.detection.regression.cascade import regress_landmarks
+from fastlm.geometry.closest import SurfaceIndex
 from fastlm.simulation import simulate
-from fastlm.surface.closest import SurfaceIndex
 from tests.reference import scan_files
 
 REAL = [path.name for path in real_scans.paths(real_scans.DATA)]
@@ -118,16 +118,16 @@ def test_threads(race, data, threads):
 def test_stages(race, tmp_path, vertices, stage):
     fastlm.write_scan(head(vertices), path := tmp_path / "scan.ply")
     model, scan = fastlm.load_model(), fastlm.read_scan(path).rounded()
-    basis, found = basis_of(model), find_face(scan, model.finder)
-    (face, guides), fit = locate(found, basis, model.locator), fit_face(found, model)
-    guided = fit_guided(index := SurfaceIndex(face.mesh), basis, guides)
+    basis, found = basis_of(model), find_face(scan, model.pose_estimator)
+    (face, constraints), fit = regress_landmarks(found, basis, model.regressor), fit_face(found, model)
+    guided = fit_constrained(index := SurfaceIndex(face.mesh), basis, constraints)
     calls = (
         lambda: fastlm.read_scan(path).rounded(),
-        lambda: find_face(scan, model.finder),
-        lambda: locate(found, basis, model.locator),
+        lambda: find_face(scan, model.pose_estimator),
+        lambda: regress_landmarks(found, basis, model.regressor),
         lambda: SurfaceIndex(face.mesh),
-        lambda: fit_guided(index, basis, guides),
-        lambda: settle(index, basis, guided.points, guided.covered),
+        lambda: fit_constrained(index, basis, constraints),
+        lambda: project(index, basis, guided.points, guided.covered),
         lambda: occlusion_class(fit, model),
         lambda: fastlm.detect(path),
     )

@@ -6,9 +6,9 @@ from scipy.interpolate import griddata
 
 import fastlm
 from fastlm import geometry
-from fastlm.surface.closest import SurfaceIndex
-from fastlm.surface.mesh import Mesh
-from fastlm.surface.pose import move
+from fastlm.geometry.closest import SurfaceIndex
+from fastlm.geometry.mesh import Mesh
+from fastlm.geometry.transforms import move
 from tests.reference import bending
 from tests.reference.meshes import sheet, sphere, torus
 

@@ -6,10 +6,10 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 import fastlm
-from fastlm.picture import LIGHT
-from fastlm.surface.mesh import Mesh
-from fastlm.surface.pose import move
-from fastlm.surface.range_map import View, draw, sample
+from fastlm.geometry.mesh import Mesh
+from fastlm.geometry.range_map import View, draw, sample
+from fastlm.geometry.transforms import move
+from fastlm.picture.faces import LIGHT
 
 FRONT = View(0, 0, (0, 8, 0), (1000, 800), 0.2)
 SIDE = View(75, -8, (30, 8, -62), (1000, 760), 0.2)
@@ -36,7 +36,8 @@ def main():
     model, folder = fastlm.load_model(), Path(__file__).with_name("images")
     mesh = Mesh(model.template.vertices, model.template.triangles)
     farkas, ibug = (
-        dict(zip(one.names, one.on(mesh.vertices), strict=True)) for one in map(model.anchors, ("farkas", "ibug68"))
+        dict(zip(one.names, one.on(mesh.vertices), strict=True))
+        for one in map(model.landmark_set, ("farkas", "ibug68"))
     )
     left = {name.removesuffix("_l"): point for name, point in farkas.items() if not name.endswith("_r")}
     close = {name: point for name, point in left.items() if -46 < point[1] < -2 and point[0] < 28}

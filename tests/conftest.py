@@ -39,3 +39,19 @@ def data():
     if not folder.is_dir():
         pytest.skip("no third-party data: set FASTLM_DATA")
     return folder
+
+
+@pytest.fixture(scope="session")
+def simulated():
+    import fastlm
+    from fastlm.simulation import simulate
+
+    return simulate(fastlm.load_model(), 0, resolution=1.8)
+
+
+@pytest.fixture(scope="session")
+def plain(simulated):
+    """The result on the simulated scan as it is."""
+    import fastlm
+
+    return fastlm.detect(simulated.scan)

@@ -10,7 +10,7 @@ import fastlm
 from benchmarks.accuracy import REPORTED, Bench, gilani, real, simulated, studies, zhao
 from benchmarks.real_scans import DATA
 from benchmarks.tables import markdown
-from fastlm.batch.parallel import Workers
+from fastlm.parallel.workers import Workers
 
 PARTS = {part.__name__: part for module in (real, simulated, zhao, gilani, studies) for part in module.PARTS}
 

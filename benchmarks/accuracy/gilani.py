@@ -9,12 +9,12 @@ from pykdtree.kdtree import KDTree
 import fastlm
 from benchmarks import real_scans
 from benchmarks.accuracy import apart, columns, mean, population, table
-from fastlm.building import tasks
-from fastlm.model import Anchors
+from fastlm.geometry.closest import SurfaceIndex
+from fastlm.geometry.mesh import Mesh
+from fastlm.geometry.transforms import move
+from fastlm.model import BarycentricPoints
 from fastlm.simulation import random_scanner, scan_head
-from fastlm.surface.closest import SurfaceIndex
-from fastlm.surface.mesh import Mesh
-from fastlm.surface.pose import move
+from fastlm.training.building import tasks
 
 SEED, FIRST_TEST = 2015, 200  # no setting was chosen on these people; the training scans are numbered from 0
 PAPERS_LANDMARKS = ("ex", "en", "n", "prn", "ac", "ch", "ls", "li", "pg", "sn", "ps", "pi")  # the 18 of its table 1
@@ -42,7 +42,7 @@ def build(bench, training, checked=True, **options):
 
     def tie(vertices, points):
         closest = SurfaceIndex(Mesh.of(vertices, source.triangles)).closest(points, 100)
-        return Anchors((), source.triangles[closest.triangles], closest.weights)
+        return BarycentricPoints((), source.triangles[closest.triangles], closest.weights)
 
     scans = {str(number): one[0] for number, one in enumerate(training)}
     with nullcontext() if checked else patch.object(tasks, "agreeing", lambda _, matches: np.isfinite(matches[:, 0])):
@@ -62,7 +62,10 @@ def score(bench, title, built, tests, method="dense"):
             return apart(result.dense, truth), seen[KDTree(dense).query(truth)[1]], apart(result.landmarks, marks)
 
     dense, seen, marks = columns(errors(*one) for one in tests)
-    papers, kept = [name.split("_")[0] in PAPERS_LANDMARKS for name in model.anchors().names], dense.mean(axis=1) < LOST
+    papers, kept = (
+        [name.split("_")[0] in PAPERS_LANDMARKS for name in model.landmark_set().names],
+        dense.mean(axis=1) < LOST,
+    )
     for label, rows in [(title, slice(None))] + [("The same, where it kept the face", kept)] * (not kept.all()):
         means = map(mean, (dense[rows], dense[rows][seen[rows]], marks[rows][:, papers], marks[rows]))
         yield label, *means, len(papers), len(model.shape.modes), used, len(dense[rows]), (~kept[rows]).sum()

@@ -11,9 +11,9 @@ from benchmarks import real_scans
 from benchmarks.accuracy import apart, percent, table
 from benchmarks.real_scans import DATA
 from fastlm.cohort import align
-from fastlm.surface.closest import SurfaceIndex
-from fastlm.surface.mesh import Mesh
-from fastlm.surface.pose import fit_pose, move
+from fastlm.geometry.closest import SurfaceIndex
+from fastlm.geometry.mesh import Mesh
+from fastlm.geometry.transforms import fit_pose, move
 from tests.reference import scan_files
 
 
@@ -49,11 +49,11 @@ def invariance(bench, run):
 def placement(bench, run):
     """The mean face's landmarks beside the mean of 41 people whom two raters landmarked."""
     people = list(csv.DictReader((DATA / "human_landmark_statistics.csv").read_text().splitlines()))
-    theirs, anchors = (
+    theirs, barycentric = (
         np.array([[float(row[f"mean_{x}"]) for x in "xyz"] for row in people]),
-        bench.model.anchors("farkas"),
+        bench.model.landmark_set("farkas"),
     )
-    ours = anchors.on(bench.model.template.vertices)[[anchors.names.index(row["landmark"]) for row in people]]
+    ours = barycentric.on(bench.model.template.vertices)[[barycentric.names.index(row["landmark"]) for row in people]]
     gaps, spread = (
         apart(move(fit_pose(ours, theirs), ours), theirs),
         [float(row["between_people_rms"]) for row in people],

@@ -6,13 +6,13 @@ from itertools import product
 import numpy as np
 
 from benchmarks.accuracy import apart, columns, percent, population, table
+from fastlm.geometry.closest import SurfaceIndex
+from fastlm.geometry.mesh import Mesh
+from fastlm.geometry.transforms import move, scale_of
 from fastlm.recipe.population import EXPRESSIONS
 from fastlm.simulation import RIGS, Scanner, random_scanner, scan_head
 from fastlm.simulation.faceless import FACELESS, faceless
 from fastlm.simulation.head import CONDITIONS, bulged, with_condition
-from fastlm.surface.closest import SurfaceIndex
-from fastlm.surface.mesh import Mesh
-from fastlm.surface.pose import move, scale_of
 from fastlm_kernels.normals import vertex_normals
 
 PAIRED = [f"{name}_{side}" for name in ("en", "ex", "ac", "sbal", "cph", "ch") for side in "lr"]

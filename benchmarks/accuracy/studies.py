@@ -8,11 +8,11 @@ from pykdtree.kdtree import KDTree
 
 from benchmarks.accuracy import apart, mean, percent, population, table
 from fastlm.cohort.asymmetry import Mirror
+from fastlm.geometry.mesh import Mesh
+from fastlm.geometry.transforms import FLIP, move
 from fastlm.measuring import measure
 from fastlm.simulation import Scanner, random_scanner, scan_head
 from fastlm.simulation.head import bulged
-from fastlm.surface.mesh import Mesh
-from fastlm.surface.pose import FLIP, move
 from fastlm_kernels.normals import vertex_normals
 
 SEED = 8_000_000  # no training uses these

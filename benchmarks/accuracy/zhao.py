@@ -11,21 +11,21 @@ from scipy.optimize import minimize
 import fastlm
 from benchmarks import real_scans
 from benchmarks.accuracy import apart, columns, mean, percent, population, table
-from fastlm.finding import find_face
-from fastlm.model.anchoring import anchor
+from fastlm.detection.pose.face import find_face
+from fastlm.detection.sfam.fitting import geometry_meshes, objective
+from fastlm.detection.sfam.initial_fit import initial_fit
+from fastlm.detection.sfam.maps import front_maps
+from fastlm.geometry.mesh import Mesh, join
+from fastlm.geometry.range_map import View, draw, sample
+from fastlm.geometry.transforms import fit_pose, move, scale_of
+from fastlm.model.barycentric import to_barycentric
 from fastlm.recipe.features import CLASSES, true_class
 from fastlm.recipe.population import EXPRESSIONS
-from fastlm.sfam.fitting import geometry_meshes, objective
-from fastlm.sfam.maps import front_maps
-from fastlm.sfam.resting import rest_on_surface
 from fastlm.simulation import Head, random_scanner, scan_head
+from fastlm.simulation.capture import COVERED, SEEN
 from fastlm.simulation.clutter import Hull
 from fastlm.simulation.colour import paint
 from fastlm.simulation.occluders import occluder
-from fastlm.simulation.sitting import COVERED, SEEN
-from fastlm.surface.mesh import Mesh, join
-from fastlm.surface.pose import fit_pose, move, scale_of
-from fastlm.surface.range_map import View, draw, sample
 from fastlm_kernels.normals import vertex_normals
 
 SEED, FIRST_TRAINING = 4004, 1000  # the test scans are numbered from 0
@@ -157,8 +157,8 @@ def texture(bench, run):
 
 def equation_8(scan, model):
     """(the feature model's objective on a scan, where its search starts)."""
-    maps = front_maps(find_face(scan, model.finder))
-    rest = rest_on_surface(model.sfam, maps.depth)
+    maps = front_maps(find_face(scan, model.pose_estimator))
+    rest = initial_fit(model.sfam, maps.depth)
     centres, meshes = geometry_meshes(model.sfam, maps, rest)
     return objective(rest, model.sfam.balance[1] * meshes, centres), np.zeros(len(rest.modes))
 
@@ -181,15 +181,18 @@ def optimiser(bench, run):
 
 def protocol(bench, seed, on_skin):
     """The truth on a scan, for shipped landmarks that are each moved by SHIFT, along the skin or in space."""
-    template, farkas = bench.model.template, bench.model.anchors()
-    anchors = farkas.take([farkas.names.index(name) for name in PROTOCOL])
+    template, farkas = bench.model.template, bench.model.landmark_set()
+    barycentric = farkas.take([farkas.names.index(name) for name in PROTOCOL])
     steps = np.random.default_rng(seed).normal(size=(len(PROTOCOL), 3))
     if on_skin:
-        steps = np.cross(steps, anchors.on(vertex_normals(template.vertices, template.triangles)))
+        steps = np.cross(steps, barycentric.on(vertex_normals(template.vertices, template.triangles)))
     steps *= SHIFT / np.linalg.norm(steps, axis=1, keepdims=True)
     if on_skin:
-        anchors, steps = anchor(fastlm.Landmarks(PROTOCOL, anchors.on(template.vertices) + steps), template), 0 * steps
-    return lambda made: anchors.on(made.dense) + steps @ axes(made)
+        barycentric, steps = (
+            to_barycentric(fastlm.Landmarks(PROTOCOL, barycentric.on(template.vertices) + steps), template),
+            0 * steps,
+        )
+    return lambda made: barycentric.on(made.dense) + steps @ axes(made)
 
 
 def trained(bench, truth, first, count, noise):

@@ -1,4 +1,4 @@
-"""The model file: a template, a shape model, named landmark sets, a face finder and optional stages."""
+"""The model file: a template, a shape model, named landmark sets, a pose estimator and optional stages."""
 
 import json
 from pathlib import Path
@@ -27,7 +27,7 @@ def _network(path: str, count: str | int, outputs: int) -> dict[str, Field]:
     return fields
 
 
-def anchors(path: str) -> dict[str, Field]:
+def barycentric(path: str) -> dict[str, Field]:
     """Named points, each a weighted sum of three template vertices."""
     count = f"{path} points"
     return {
@@ -53,7 +53,7 @@ REQUIRED = {
     "template/triangles": Field("int32", ("triangles", 3), "anticlockwise as seen from outside"),
     "shape/modes": Field("float16", ("modes", "points", 3), "identity: mm per standard deviation"),
     "shape/expressions": Field("float16", ("expressions", "points", 3), "expression: mm per standard deviation"),
-    "landmark_set_names": Field(TEXT, ("landmark sets",), "set i is `anchors` under landmark_sets/i; 0 is the default"),
+    "landmark_set_names": Field(TEXT, ("landmark sets",), "set i is under landmark_sets/i; 0 is the default"),
     "finder/mask": Field("float32", ("mask rows", "mask columns"), "the range map that the pose is registered to"),
     **_layout("finder"),
     **_network("finder/scorer", 1, 1),
@@ -65,15 +65,15 @@ OPTIONAL = {
     "template/mirror": {"template/mirror": Field("int32", ("points",), "the row of each vertex's mirror image")},
     "locator": {
         **_layout("locator"),
-        **anchors("locator/guides"),
-        "locator/pairs": Field("int32", ("experts", 2), "an expert's guide point, and its mirror image"),
-        "locator/views": Field("int32", ("experts", 2), "the two range maps that an expert looks at"),
-        **_network("locator/coarse", "experts", 10),
-        **_network("locator/fine", "experts", 10),
+        **barycentric("locator/guides"),
+        "locator/pairs": Field("int32", ("regressors", 2), "a regressor's target point, and its mirror image"),
+        "locator/views": Field("int32", ("regressors", 2), "the two range maps that a regressor looks at"),
+        **_network("locator/coarse", "regressors", 10),
+        **_network("locator/fine", "regressors", 10),
     },
     "sfam": {
         **_layout("sfam"),
-        **anchors("sfam/anchors"),
+        **barycentric("sfam/anchors"),
         "sfam/mean": Field("float32", ("sfam points", 3), "the mean landmarks, then points of the skin between them"),
         "sfam/modes": Field("float16", ("sfam modes", "sfam points", 3), "mm per standard deviation"),
         "sfam/frontal": Field("float32", ("sfam/anchors points",), "1 where the patch shows from the front, or 0"),
@@ -104,8 +104,8 @@ OPTIONAL = {
     "output/mirror": {"output/mirror": Field("int32", ("output points",), "the row of each vertex's mirror image")},
     "calibration": {
         **_layout("calibration"),
-        "calibration/powers": Field("float32", (2, 15), "the power of each sign of trouble: seen, then unseen"),
-        "calibration/seen": Field("float32", ("points",), "the 90% radius of a seen point, where every sign is 1"),
+        "calibration/powers": Field("float32", (2, 15), "the power of each feature: seen, then unseen"),
+        "calibration/seen": Field("float32", ("points",), "the 90% radius of a seen point, where every feature is 1"),
         "calibration/unseen": Field("float32", ("points",), "the same for an inferred point"),
     },
 }

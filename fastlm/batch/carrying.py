@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from fastlm.batch.fingerprint import is_untouched
-from fastlm.batch.listing import PathLike
+from fastlm.batch.store import Results, ResultsWriter, Source, open_results
+from fastlm.batch.store.work import Work, joined, placed, placing
 from fastlm.batch.tracing import Look, trace
-from fastlm.store import Results, ResultsWriter, Source, open_results
-from fastlm.store.work import Work, joined, placed, placing
+from fastlm.formats.listing import PathLike
 
 
 def carry_work(path: PathLike, writer: ResultsWriter, files: Mapping[str, Path | None], look: Look) -> list[str]:

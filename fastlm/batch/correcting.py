@@ -11,16 +11,16 @@ import numpy as np
 from fastlm.batch.edits import Owners, find_edits
 from fastlm.batch.fingerprint import hash_scan
 from fastlm.batch.job import ANOTHER_FACE, OUTDATED, Job, Outcome, Setup, applying, check_near
-from fastlm.batch.labels import read_labels
-from fastlm.batch.listing import PathLike
-from fastlm.batch.parallel import check_parallelism
 from fastlm.batch.run import prepare
 from fastlm.batch.runner import Runner, plan_job
-from fastlm.errors import ArgumentError, LandmarkError, ModelError, ScanError
-from fastlm.landmarks import Landmarks, unknown_name
+from fastlm.batch.store import Results, ResultsWriter, Source
+from fastlm.batch.store.work import POINT, Work, placed, placing
+from fastlm.core.errors import ArgumentError, LandmarkError, ModelError, ScanError
+from fastlm.core.landmarks import Landmarks, unknown_name
+from fastlm.formats.labels import read_labels
+from fastlm.formats.listing import PathLike
 from fastlm.model import Model
-from fastlm.store import Results, ResultsWriter, Source
-from fastlm.store.work import POINT, Work, placed, placing
+from fastlm.parallel.workers import check_parallelism
 from fastlm_kernels.arrays import Floats
 
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from fastlm.landmarks import Landmarks
-from fastlm.store import Results
-from fastlm.store.history import StoredFit
+from fastlm.batch.store import Results
+from fastlm.batch.store.history import StoredFit
+from fastlm.core.landmarks import Landmarks
 from fastlm_kernels.arrays import Floats
 
 UNMOVED_MM = 0.05  # less than anyone drags a point, and more than two decimals lose

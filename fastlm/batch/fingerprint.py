@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-from fastlm.errors import ScanError
+from fastlm.batch.store.records import Source
+from fastlm.core.errors import ScanError
+from fastlm.core.scan import Scan
+from fastlm.core.sharing import change_time
 from fastlm.formats.files import check_file
 from fastlm.formats.limits import MAX_SCAN_BYTES
-from fastlm.scan import Scan
-from fastlm.sharing import change_time
-from fastlm.store.records import Source
 
 
 def stamp(path: Path, textures: str = "") -> str:

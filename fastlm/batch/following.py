@@ -5,8 +5,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from fastlm.batch.store import ResultsWriter
 from fastlm.batch.tracing import Look, trace
-from fastlm.store import ResultsWriter
 
 
 def follow_scans(

@@ -5,11 +5,11 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from fastlm.errors import ArgumentError
-from fastlm.landmarks import Landmarks
+from fastlm.batch.store.records import landmarks_to_text
+from fastlm.batch.store.work import HINTS, Work
+from fastlm.core.errors import ArgumentError
+from fastlm.core.landmarks import Landmarks
 from fastlm.model import Model
-from fastlm.store.records import landmarks_to_text
-from fastlm.store.work import HINTS, Work
 
 # From a scan's id and the work on it to what the run states: hints as text, "" for none, or None for no change.
 HintsOf = Callable[[str, Work], str | None]
@@ -21,9 +21,9 @@ def read_hints(hints: Any, files: Mapping[str, Path | None], model: Model) -> tu
         return lambda *_: None if hints is None else landmarks_to_text(hints), []
     warnings, strays = [], []
     if isinstance(hints, str | os.PathLike):
-        from fastlm.batch.labels import read_labels
+        from fastlm.formats.labels import read_labels
 
-        known = {name for anchors in model.landmark_sets.values() for name in anchors.names}
+        known = {name for barycentric in model.landmark_sets.values() for name in barycentric.names}
         labels = read_labels(hints, files, known)
         if not labels.found and not labels.unmatched:
             warnings.append(f"{hints}: it holds no landmark files")

@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fastlm.batch.fingerprint import hash_scan, hash_textures, same_textures, stamp
-from fastlm.batch.threads import single_threaded
-from fastlm.errors import FastlmError, LandmarkError, raise_if_interrupted
+from fastlm.batch.store.history import StoredFit
+from fastlm.batch.store.records import Source, landmarks_from_text, landmarks_to_text
+from fastlm.batch.store.signature import surface_signature
+from fastlm.batch.store.work import HINTS, NO_WORK, POINT, UNITS, Work, placed
+from fastlm.core.errors import FastlmError, LandmarkError, raise_if_interrupted
+from fastlm.core.landmarks import Landmarks
+from fastlm.core.result import Result
+from fastlm.core.scan import Scan
 from fastlm.formats import as_scan
-from fastlm.landmarks import Landmarks
-from fastlm.result import Result
-from fastlm.scan import Scan
-from fastlm.store.history import StoredFit
-from fastlm.store.records import Source, landmarks_from_text, landmarks_to_text
-from fastlm.store.signature import surface_signature
-from fastlm.store.work import HINTS, NO_WORK, POINT, UNITS, Work, placed
+from fastlm.parallel.threads import single_threaded
 from fastlm_kernels.arrays import Floats
 
 if TYPE_CHECKING:
@@ -148,7 +148,9 @@ def _with_textures(source: Source, job: Job, scan: Scan) -> Source:
 
 
 def _detect(setup: Setup, job: Job, scan: Scan, source: Source) -> Outcome:
-    detect = import_module("fastlm.pipeline").detect  # here, so that a process that only stores loads no Numba
+    detect = import_module(
+        "fastlm.detection.pipeline"
+    ).detect  # here, so that a process that only stores loads no Numba
     options: dict[str, Any] = {
         "model": setup.model,
         "method": setup.method,

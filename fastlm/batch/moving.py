@@ -3,10 +3,10 @@
 from itertools import count
 from pathlib import Path
 
-from fastlm.batch.listing import PathLike
+from fastlm.batch.store import Header, open_results
+from fastlm.core.shell import quote
+from fastlm.formats.listing import PathLike
 from fastlm.model import Model
-from fastlm.shell import quote
-from fastlm.store import Header, open_results
 
 
 def moving_advice(output: Path, root: PathLike | None, wanted: Header, model: Model) -> str:

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from fastlm.batch.fingerprint import hash_scan
-from fastlm.batch.listing import PathLike, absolute_paths, default_root, find_scans, give_ids
-from fastlm.errors import ArgumentError
-from fastlm.store import Results, open_results
+from fastlm.batch.store import Results, open_results
+from fastlm.core.errors import ArgumentError
+from fastlm.formats.listing import PathLike, absolute_paths, default_root, find_scans, give_ids
 
 
 def name_scans(

@@ -10,15 +10,15 @@ from typing import Any
 
 from PIL.PngImagePlugin import PngImageFile, PngInfo
 
+from fastlm.batch.inputs import outputs_from
 from fastlm.batch.job import CRASHED
-from fastlm.batch.listing import PathLike
-from fastlm.batch.parallel import Crash, Workers, jobs_for
-from fastlm.errors import FastlmError, ScanError
+from fastlm.batch.store import Results, open_results
+from fastlm.core.errors import FastlmError, ScanError
+from fastlm.core.result import Result
 from fastlm.formats import read_scan
 from fastlm.formats.id_paths import paths_for
-from fastlm.inputs import outputs_from
-from fastlm.result import Result
-from fastlm.store import Results, open_results
+from fastlm.formats.listing import PathLike
+from fastlm.parallel.workers import Crash, Workers, jobs_for
 
 MARK = "fastlm"  # the key of the PNG text that tells a picture that is up to date
 
@@ -71,7 +71,7 @@ def draw_pictures(
 
 def _draw(_: None, item: tuple[str, Result | None, str]) -> bytes | str | None:
     """The PNG, or a fault, or None if the run has already said why there is nothing to draw."""
-    from fastlm.picture import picture
+    from fastlm.picture.faces import picture
 
     path, result, mark = item
     text, file = PngInfo(), io.BytesIO()

@@ -7,26 +7,26 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import fastlm
 from fastlm.batch.carrying import carry_work
 from fastlm.batch.fingerprint import is_untouched
 from fastlm.batch.following import follow_scans
 from fastlm.batch.hinting import read_hints
 from fastlm.batch.job import Job, Outcome, Setup
-from fastlm.batch.listing import PathLike
 from fastlm.batch.moving import moving_advice
 from fastlm.batch.naming import name_scans
-from fastlm.batch.parallel import check_parallelism
 from fastlm.batch.runner import Runner, plan_job
-from fastlm.errors import ArgumentError
+from fastlm.batch.store import Header, ResultsWriter, StoredTemplate
+from fastlm.batch.store.work import HINTS, UNITS, Work
+from fastlm.batch.store.writer import MadeOtherwise
+from fastlm.core.errors import ArgumentError
+from fastlm.core.landmarks import Landmarks
+from fastlm.core.scan import Scan
+from fastlm.core.units import parse_units
+from fastlm.core.version import __version__
 from fastlm.formats import as_scan
-from fastlm.landmarks import Landmarks
+from fastlm.formats.listing import PathLike
 from fastlm.model import Model, load_model
-from fastlm.scan import Scan
-from fastlm.store import Header, ResultsWriter, StoredTemplate
-from fastlm.store.work import HINTS, UNITS, Work
-from fastlm.store.writer import MadeOtherwise
-from fastlm.units import parse_units
+from fastlm.parallel.workers import check_parallelism
 
 
 @dataclass(frozen=True, repr=False)
@@ -130,8 +130,8 @@ def prepare(model: Model | PathLike | None, method: str, landmark_set: str | Non
     name = landmark_set or next(iter(loaded.landmark_sets))
     mesh = loaded.output_template
     template = StoredTemplate(mesh.id, mesh.vertices, mesh.triangles, mesh.mirror)
-    header = Header(loaded.anchors(name).names, template, loaded.digest, path, method, name)
-    return Setup(loaded, method, name, fastlm.__version__), header
+    header = Header(loaded.landmark_set(name).names, template, loaded.digest, path, method, name)
+    return Setup(loaded, method, name, __version__), header
 
 
 def _store(writer: ResultsWriter, scan_id: str, outcome: Outcome) -> bool:

@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any, Self
 
 from fastlm.batch.job import CRASHED, Job, Outcome, Setup, crashed, run_job
-from fastlm.batch.parallel import Crash, Workers, jobs_for
+from fastlm.batch.store import Results, ResultsWriter
+from fastlm.batch.store.history import StoredFit
+from fastlm.batch.store.work import POINT, Work, placed
 from fastlm.batch.tracing import Reading
-from fastlm.scan import Scan
-from fastlm.store import Results, ResultsWriter
-from fastlm.store.history import StoredFit
-from fastlm.store.work import POINT, Work, placed
+from fastlm.core.scan import Scan
+from fastlm.parallel.workers import Crash, Workers, jobs_for
 
 
 def plan_job(results: Results, scan_id: str, scan: Path | Scan, work: Work, again: bool) -> Job:

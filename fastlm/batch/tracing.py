@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 
-from fastlm.landmarks import Landmarks
-from fastlm.store import Results, Source
-from fastlm.store.signature import TOLERANCE, radius_of, same_surface
+from fastlm.batch.store import Results, Source
+from fastlm.batch.store.signature import TOLERANCE, radius_of, same_surface
+from fastlm.core.landmarks import Landmarks
 
 # The median distance between the landmarks of a scan and of its cleaned or cropped copy stays below this.
 # Another capture of the same person, in the same frame, lies further off by the movement of the head alone.

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from fastlm.batch.job import check_near
-from fastlm.errors import LandmarkError
-from fastlm.landmarks import Landmarks
-from fastlm.pipeline import MANUAL_RADIUS
-from fastlm.result import Result
+from fastlm.core.errors import LandmarkError
+from fastlm.core.landmarks import Landmarks
+from fastlm.core.result import Result
+from fastlm.detection.quality.uncertainty import MANUAL_RADIUS
 from fastlm_kernels.arrays import Floats
 
 REACH_MM = 25.0  # how far a correction is felt: about the size of an eye or the nose's base

@@ -11,8 +11,8 @@ from typing import Any
 import click
 
 from fastlm.cli import commands
-from fastlm.errors import ArgumentError, FastlmError
-from fastlm.shell import expand_wildcards
+from fastlm.core.errors import ArgumentError, FastlmError
+from fastlm.core.shell import expand_wildcards
 
 
 class Commands(click.Group):

@@ -13,18 +13,18 @@ from fastlm.cli.progress import one_line
 @overwrite_option
 def retemplate(paths: tuple[str, ...], output: str, landmarks: str | None, overwrite: bool) -> None:
     """Give the dense points as the vertices of your own template."""
+    from fastlm.core.writing.irreplaceable import HDF5_SIGNATURE
+    from fastlm.core.writing.outputs import Outputs
     from fastlm.formats import read_landmarks
-    from fastlm.irreplaceable import HDF5_SIGNATURE
     from fastlm.model import load_model
     from fastlm.model.model import SHIPPED
-    from fastlm.outputs import Outputs
 
     if len(paths) > 2:
         raise click.UsageError("give one model, or none, and one template")
     outputs = Outputs("model retemplate", sources=[*paths, landmarks], inputs=[SHIPPED], overwrite=overwrite)
     outputs.check(output, opening=HDF5_SIGNATURE)
     loaded, template = load_model(paths[0] if len(paths) == 2 else None), paths[-1]
-    pins = None if landmarks is None else read_landmarks(landmarks, known=loaded.anchors().names, scan=template)
+    pins = None if landmarks is None else read_landmarks(landmarks, known=loaded.landmark_set().names, scan=template)
     changed = loaded.with_template(template, pins)
     with outputs.writing(output) as temporary:
         changed.save(temporary)

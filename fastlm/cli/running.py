@@ -9,10 +9,10 @@ from pathlib import Path
 
 import click
 
-from fastlm.batch.starting import start_quickly
-from fastlm.batch.threads import SINGLE_THREADED
 from fastlm.cli.progress import one_line
 from fastlm.cli.stopping import Stopped, stoppable
+from fastlm.parallel.starting import start_quickly
+from fastlm.parallel.threads import SINGLE_THREADED
 
 START_SECONDS = 2.0  # by when the imports are over
 SIGNALLED = 128  # shells report the end by a signal as this plus its number
@@ -36,7 +36,7 @@ def long_run(advice: str) -> Iterator[None]:
 
 def say_if_unmerged(results: str) -> None:
     """Windows lets no file be replaced while a program such as R or HDFView has it open."""
-    from fastlm.store.journal import journal_path
+    from fastlm.batch.store.journal import journal_path
 
     if (journal := journal_path(Path(results).resolve())).exists():
         line = (

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastlm.cohort.procrustes import align
-from fastlm.errors import ArgumentError, ResultsError
+from fastlm.core.errors import ArgumentError, ResultsError
+from fastlm.core.result import Result
+from fastlm.core.units import parse_units
+from fastlm.geometry.procrustes import superimpose
+from fastlm.geometry.transforms import move, scale_of
 from fastlm.measuring.inputs import as_results, name_of, template_of
 from fastlm.measuring.scale import settled_scale
-from fastlm.result import Result
-from fastlm.surface.pose import move, scale_of
-from fastlm.units import parse_units
 from fastlm_kernels.arrays import Floats
 
 
@@ -68,7 +68,7 @@ def align_results(
         cause = "".join(f" ({scan_id}: {why})" for scan_id, why in list(left_out.items())[:1])
         raise ResultsError(f"{name_of(results)}: there is no face to align{cause}")
     points = points[: len(kept)]
-    alignment = align(points, scaling=scaling, reference=points.mean(axis=0, dtype=np.float64))
+    alignment = superimpose(points, scaling=scaling, reference=points.mean(axis=0, dtype=np.float64))
     for shape, pose in zip(points, alignment.poses, strict=True):
         shape[:] = move(pose, shape)
     sizes = np.where(np.isnan(scales), np.nan, alignment.sizes)

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastlm.store import StoredTemplate
-from fastlm.surface.closest import SurfaceIndex
-from fastlm.surface.mesh import Mesh
-from fastlm.surface.pose import FLIP, compose, fit_pose, move, rotation
+from fastlm.batch.store import StoredTemplate
+from fastlm.geometry.closest import SurfaceIndex
+from fastlm.geometry.mesh import Mesh
+from fastlm.geometry.transforms import FLIP, compose, fit_pose, move, rotation
 from fastlm_kernels.arrays import Bools, Floats
 from fastlm_kernels.normals import vertex_normals
 

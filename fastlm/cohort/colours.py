@@ -3,8 +3,8 @@
 import numpy as np
 from PIL import Image
 
-from fastlm.picture import BACKGROUND, CAPTION, picture_of, write
-from fastlm.scan import Scan
+from fastlm.core.scan import Scan
+from fastlm.picture.faces import BACKGROUND, CAPTION, picture_of, write
 from fastlm_kernels.arrays import Bytes, Floats
 
 SUNKEN, LEVEL, RAISED, UNSEEN = (30, 80, 200), (245, 245, 245), (200, 30, 30), (110, 110, 110)

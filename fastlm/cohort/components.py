@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastlm.surface.pca import principal_axes
+from fastlm.geometry.pca import principal_axes
 from fastlm_kernels.arrays import Floats
 
 NEGLIGIBLE = 1e-4  # mm on a coordinate: a spread this small is rounding

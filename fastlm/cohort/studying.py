@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fastlm.batch.store import Results, StoredTemplate
 from fastlm.cohort.aligning import Aligned, align_results
 from fastlm.cohort.components import Components, principal_components
-from fastlm.errors import ArgumentError
-from fastlm.landmarks import Landmarks
+from fastlm.core.errors import ArgumentError
+from fastlm.core.landmarks import Landmarks
+from fastlm.core.result import Result
+from fastlm.core.scan import Scan
+from fastlm.geometry.transforms import move, scale_of
 from fastlm.measuring.inputs import as_results, template_of
-from fastlm.result import Result
-from fastlm.scan import Scan
-from fastlm.store import Results, StoredTemplate
-from fastlm.surface.pose import move, scale_of
 from fastlm_kernels.arrays import Bools, Floats
 
 OUTLIER_SCORE = 3.5  # robust standard deviations: one normal face in 4,000 lies further out

@@ -8,19 +8,19 @@ from pathlib import Path
 import h5py
 import numpy as np
 
+from fastlm.batch.inputs import outputs_from
+from fastlm.batch.store import Results
 from fastlm.cohort.colours import colours, map_picture
 from fastlm.cohort.studying import Cohort
-from fastlm.errors import ArgumentError
+from fastlm.core.errors import ArgumentError
+from fastlm.core.scan import Scan
+from fastlm.core.writing.outputs import Outputs
 from fastlm.formats import write_csv, write_landmarks
 from fastlm.formats.files import PathLike
 from fastlm.formats.id_paths import paths_for
 from fastlm.formats.scans.writing import derived_mesh
-from fastlm.inputs import outputs_from
-from fastlm.outputs import Outputs
-from fastlm.picture import as_png
-from fastlm.scan import Scan
-from fastlm.store import Results
-from fastlm.surface.pose import move
+from fastlm.geometry.transforms import move
+from fastlm.picture.faces import as_png
 from fastlm_schema import cohort as schema
 from fastlm_schema.field import TEXT, SchemaError, check_format
 

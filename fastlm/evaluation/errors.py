@@ -8,15 +8,15 @@ from pathlib import Path
 
 import numpy as np
 
-from fastlm.batch.labels import Labels, read_labels
-from fastlm.errors import ArgumentError, LandmarkError, ScanError
+from fastlm.batch.store import Results
+from fastlm.core.errors import ArgumentError, LandmarkError, ScanError
+from fastlm.core.landmarks import Landmarks, unknown_name
 from fastlm.evaluation.frames import FAR_OFF, OFF_SCAN, far_off, misplacement
 from fastlm.evaluation.groups import read_groups
 from fastlm.formats import read_scan
 from fastlm.formats.files import PathLike
+from fastlm.formats.labels import Labels, read_labels
 from fastlm.formats.landmarks.naming import ADVICE, Names, names_file, numbers_of, read_names
-from fastlm.landmarks import Landmarks, unknown_name
-from fastlm.store import Results
 from fastlm_kernels.arrays import Floats
 
 DOUBTFUL = 10.0  # mm: a scan whose median error is larger has either a failed fit or labels that are not its own

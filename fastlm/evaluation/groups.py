@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from fastlm.batch.labels import ScanIndex
-from fastlm.errors import LandmarkError
+from fastlm.core.errors import LandmarkError
 from fastlm.formats.files import PathLike, check_file, naming_faults, quote
+from fastlm.formats.labels import ScanIndex
 from fastlm.formats.landmarks.tables import SEPARATORS
 from fastlm.formats.landmarks.text import Row, csv_rows
 from fastlm.formats.limits import MAX_LANDMARK_BYTES

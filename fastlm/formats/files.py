@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 
-from fastlm.errors import FastlmError, LandmarkError, ScanError
+from fastlm.core.errors import FastlmError, LandmarkError, ScanError
 from fastlm.formats.limits import MAX_UNPACKED_BYTES
 
 PathLike = str | os.PathLike[str]

@@ -1,6 +1,6 @@
 """The largest input that is read. Each limit lies well above real use."""
 
-from fastlm.errors import ScanError
+from fastlm.core.errors import ScanError
 
 MAX_VERTICES = 20_000_000  # ten times a dense photogrammetry scan
 MAX_TRIANGLES = 2 * MAX_VERTICES

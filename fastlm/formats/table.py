@@ -9,7 +9,7 @@ from typing import TextIO
 
 import numpy as np
 
-from fastlm.atomic import replacing
+from fastlm.core.writing.atomic import replacing
 from fastlm.formats.files import PathLike
 
 ODD_CHARACTERS = "backslashreplace"  # a file name that is not valid in its encoding reaches Python with surrogates

@@ -1,18 +1,6 @@
-"""Geometry on bare arrays, with checked arguments, for programs that embed it."""
+"""Geometry on bare arrays. The names here check their arguments, for programs that embed them."""
 
-from fastlm.geometry.bending import bending_energy
-from fastlm.geometry.correlation import correlate
-from fastlm.geometry.curvatures import Curvature, curvature
-from fastlm.geometry.grids import interpolate_grid
-from fastlm.geometry.marching import FastMarcher, farthest_points, fast_march
+import lazy_loader
 
-__all__ = [
-    "Curvature",
-    "FastMarcher",
-    "bending_energy",
-    "correlate",
-    "curvature",
-    "farthest_points",
-    "fast_march",
-    "interpolate_grid",
-]
+# The stub beside this file lists the names. Each is imported on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastlm.errors import ArgumentError
+from fastlm.core.errors import ArgumentError
 from fastlm.geometry.checks import checked_numbers
 from fastlm_kernels.arrays import Floats
 from fastlm_kernels.bending import bending_energies

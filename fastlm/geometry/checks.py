@@ -6,8 +6,8 @@ from numbers import Integral, Real
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastlm.errors import ArgumentError, ScanError
-from fastlm.scan import Scan, as_numbers
+from fastlm.core.errors import ArgumentError, ScanError
+from fastlm.core.scan import Scan, as_numbers
 from fastlm_kernels.arrays import Floats, Ints
 
 

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
-from fastlm.errors import ArgumentError
+from fastlm.core.errors import ArgumentError
 from fastlm.geometry.checks import checked_numbers
 from fastlm_kernels import correlate as kernels
 from fastlm_kernels.arrays import Bools, Floats

@@ -3,12 +3,12 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastlm.errors import ArgumentError
+from fastlm.core.errors import ArgumentError
 from fastlm.geometry.checks import checked_count, checked_length, checked_mesh, checked_numbers
-from fastlm.surface.cloud import cloud_triangles
-from fastlm.surface.mesh import Mesh
-from fastlm.surface.range_map import draw
-from fastlm.surface.view import View
+from fastlm.geometry.cloud import cloud_triangles
+from fastlm.geometry.mesh import Mesh
+from fastlm.geometry.range_map import draw
+from fastlm.geometry.view import View
 from fastlm_kernels.arrays import Floats, Ints
 
 MOST_NODES = 250_000_000  # 2 GB of heights

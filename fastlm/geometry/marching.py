@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastlm.errors import ArgumentError
+from fastlm.core.errors import ArgumentError
 from fastlm.geometry.checks import checked_count, checked_mesh, checked_numbers, checked_vertex_numbers
 from fastlm_kernels import fast_march as kernels
 from fastlm_kernels.arrays import Floats, Ints

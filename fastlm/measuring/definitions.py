@@ -9,10 +9,10 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from fastlm.errors import ArgumentError
+from fastlm.core.errors import ArgumentError
+from fastlm.core.landmarks import unknown_name
 from fastlm.formats.files import PathLike, check_file
 from fastlm.formats.names import match_names
-from fastlm.landmarks import unknown_name
 
 STANDARD = Path(__file__).with_name("farkas.toml")
 LARGEST_FILE = 2**20  # bytes: some twenty thousand measures

@@ -3,9 +3,9 @@
 import os
 from collections.abc import Mapping
 
-from fastlm.errors import ArgumentError
-from fastlm.result import Result
-from fastlm.store import Results, StoredTemplate
+from fastlm.batch.store import Results, StoredTemplate
+from fastlm.core.errors import ArgumentError
+from fastlm.core.result import Result
 
 LONE_ID = "scan"  # of a result that is given by itself
 

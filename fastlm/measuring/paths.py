@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from fastlm.geometry import fast_march
-from fastlm.surface.closest import SurfaceIndex
-from fastlm.surface.mesh import Mesh, edges_of
+from fastlm.geometry.closest import SurfaceIndex
+from fastlm.geometry.mesh import Mesh, edges_of
 from fastlm_kernels.arrays import Bools, Floats, Ints
 
 FURTHEST_OFF = 5.0  # mm: a landmark further from the dense points is beyond their template's edge

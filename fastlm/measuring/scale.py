@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
+from fastlm.batch.store import StoredTemplate
+from fastlm.core.result import Result
+from fastlm.core.units import size_fault
+from fastlm.geometry.transforms import face_pose, scale_of
 from fastlm.measuring.inputs import shipped_template
-from fastlm.result import Result
-from fastlm.store import StoredTemplate
-from fastlm.surface.pose import face_pose, scale_of
-from fastlm.units import size_fault
 
 # Stated over guessed. Within these lies inches taken for centimetres; a unit beyond them was meant for other scans.
 MISTAKABLE = (0.25, 3.0)

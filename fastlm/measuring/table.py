@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from fastlm.batch.parallel import Workers, jobs_for
-from fastlm.errors import ArgumentError, ResultsError
+from fastlm.core.errors import ArgumentError, ResultsError
+from fastlm.core.result import Result
+from fastlm.core.units import parse_units
 from fastlm.formats import write_csv
 from fastlm.formats.files import PathLike
 from fastlm.measuring.definitions import Measure, choose_measures
 from fastlm.measuring.formulas import evaluate
 from fastlm.measuring.inputs import as_results, name_of, template_of
 from fastlm.measuring.scale import Scale, settled_scale
-from fastlm.result import Result
-from fastlm.units import parse_units
+from fastlm.parallel.workers import Workers, jobs_for
 from fastlm_kernels.arrays import Bools, Floats
 
 MOST_INFERRED = 0.25  # of a path: enough for a nostril or a small hole, and too little for hair or a hand

@@ -1,4 +1,4 @@
-"""The parts of a model that `fastlm.sfam` uses (Zhao et al.). `fastlm_schema.model` declares their arrays."""
+"""The parts of a model that `fastlm.detection.sfam` uses (Zhao et al.). `fastlm_schema.model` declares their arrays."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from fastlm.model.layouts import RegionsLayout, SfamLayout
-from fastlm.model.parts import Anchors
+from fastlm.model.parts import BarycentricPoints
 from fastlm_kernels.arrays import Floats, Ints
 
 UNOCCLUDED = "unoccluded"  # the class of a bare face
@@ -32,7 +32,7 @@ class Sfam:
     """A statistical facial feature model: where landmarks lie, and what the face looks like round each."""
 
     layout: SfamLayout
-    anchors: Anchors
+    barycentric: BarycentricPoints
     mean: Floats  # (L + S, 3): the landmarks, then points of the skin between them
     modes: Floats  # (K, L + S, 3): mm per standard deviation
     frontal: Floats  # (L,): 1 for a landmark whose patch shows from the front, and otherwise 0

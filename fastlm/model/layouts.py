@@ -10,10 +10,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from fastlm.surface.view import View
+from fastlm.geometry.view import View
 
 MOST_PIXELS = 1024  # along a side of a view
-MOST_RING = 90  # mm: the finder's kernel gathers no further
+MOST_RING = 90  # mm: the pose estimator's kernel gathers no further
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Layout:
 
 
 @dataclass(frozen=True)
-class FinderLayout(Layout):
+class PoseLayout(Layout):
     head_box: tuple[tuple[float, ...], ...] = ((-112, -135, -155), (112, 128, 60))  # room for any face and pose
     spacing: float = 6  # between the thinned points: a nose has a few dozen
     sectors: int = 16  # of the polar map round a possible nose tip
@@ -53,7 +53,7 @@ class FinderLayout(Layout):
 
 
 @dataclass(frozen=True)
-class LocatorLayout(Layout):
+class RegressionLayout(Layout):
     # From the front, the left, the right and below.
     views: tuple[View, ...] = (
         View(0, 0, (0, 2, 0), (196, 172), 1.2),
@@ -62,25 +62,27 @@ class LocatorLayout(Layout):
         View(0, -40, (0, -15, -50), (196, 172), 1.2),
     )
     mirrored_views: tuple[int, ...] = (0, 2, 1, 3)
-    patch_views: tuple[int, ...] = (0, 0, 1)  # two patches in an expert's first view, and one in its second
+    patch_views: tuple[int, ...] = (0, 0, 1)  # two patches in a regressor's first view, and one in its second
     # These are for the coarse and the fine level.
     steps: tuple[tuple[float, ...], ...] = ((3.6, 9, 5.5), (1.5, 4.2, 2.4))  # each patch's cell
-    jitters: tuple[float, ...] = (4.5, 1.6)  # along each axis: how far off an expert starts, and its outputs' unit
-    cover_weights: tuple[float, ...] = (0.53, 0.33)  # of their log odds, by logistic regression on simulated scans
-    cover_bias: float = 0.33
+    jitters: tuple[float, ...] = (4.5, 1.6)  # along each axis: how far off a regressor starts, and its outputs' unit
+    occlusion_weights: tuple[float, ...] = (0.53, 0.33)  # of their log odds, by logistic regression on simulated scans
+    occlusion_bias: float = 0.33
 
     def _rules(self) -> Iterator[bool]:
         yield len({(view.shape, view.pixel) for view in self.views}) == 1
         yield sorted(self.mirrored_views) == list(range(len(self.views))) and set(self.patch_views) <= {0, 1}
         yield np.shape(self.steps) == (2, len(self.patch_views)) and np.min(self.steps) > 0
-        yield len(self.jitters) == len(self.cover_weights) == 2
+        yield len(self.jitters) == len(self.occlusion_weights) == 2
 
 
 @dataclass(frozen=True)
 class CalibrationLayout(Layout):
-    # Added to the signs of trouble, below which they are noise: mm, standard deviations, mm, a share and a probability.
+    # Added to the features, below which they are noise: mm, standard deviations, mm, a share and a probability.
     floors: tuple[float, ...] = (0.1, 0.5, 0.2, 0.1, 0.05)
-    blind: float = 7  # the doubt of an expert that sees nothing. More says only that it is covered, a sign too.
+    blind: float = (
+        7  # the uncertainty of a regressor that sees nothing. More says only that it is covered, a feature too.
+    )
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,20 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from fastlm.errors import ArgumentError
-from fastlm.landmarks import Landmarks
+from fastlm.core.errors import ArgumentError
+from fastlm.core.landmarks import Landmarks
+from fastlm.core.scan import Scan
 from fastlm.model import storage
 from fastlm.model.features import Classifier, Sfam
-from fastlm.model.parts import Anchors, Calibration, Finder, Locator, Output, ShapeModel, Template
-from fastlm.scan import Scan
+from fastlm.model.parts import (
+    BarycentricPoints,
+    Calibration,
+    LandmarkRegressor,
+    Output,
+    PoseEstimator,
+    ShapeModel,
+    Template,
+)
 from fastlm_schema.model import ADDED_IN_2
 
 SHIPPED = Path(__file__).parents[1] / "data" / "model.h5"
@@ -25,9 +33,9 @@ class Model:
 
     template: Template
     shape: ShapeModel
-    landmark_sets: Mapping[str, Anchors]  # the first is the default
-    finder: Finder
-    locator: Locator | None = None
+    landmark_sets: Mapping[str, BarycentricPoints]  # the first is the default
+    pose_estimator: PoseEstimator
+    regressor: LandmarkRegressor | None = None
     calibration: Calibration | None = None
     sfam: Sfam | None = None
     classifier: Classifier | None = None
@@ -61,9 +69,9 @@ class Model:
                 digest.update(repr(array.tolist()).encode() if array.dtype == object else array.tobytes())
         return digest.hexdigest()
 
-    def anchors(self, landmark_set: str | None = None) -> Anchors:
+    def landmark_set(self, name: str | None = None) -> BarycentricPoints:
         """A landmark set by name, or the default one."""
-        name = next(iter(self.landmark_sets)) if landmark_set is None else landmark_set
+        name = next(iter(self.landmark_sets)) if name is None else name
         if name not in self.landmark_sets:
             raise ArgumentError(f"this model has no landmark set {name!r}; it has {', '.join(self.landmark_sets)}")
         return self.landmark_sets[name]
@@ -72,21 +80,21 @@ class Model:
         """Raise ArgumentError unless the model has both."""
         if method not in self.methods:
             raise ArgumentError(f"this model has no method {method!r}; it has {', '.join(self.methods)}")
-        self.anchors(landmark_set)
+        self.landmark_set(landmark_set)
 
     def with_landmarks(self, landmarks: Landmarks, name: str = "custom") -> "Model":
         """A model whose default landmarks are these points, picked on `mean_face`. Its other sets remain."""
-        from fastlm.model.anchoring import anchor
+        from fastlm.model.barycentric import to_barycentric
 
-        others = {other: anchors for other, anchors in self.landmark_sets.items() if other != name}
-        return replace(self, landmark_sets={name: anchor(landmarks, self.template), **others})
+        others = {other: barycentric for other, barycentric in self.landmark_sets.items() if other != name}
+        return replace(self, landmark_sets={name: to_barycentric(landmarks, self.template), **others})
 
     def with_template(self, template: Any, landmarks: Landmarks | None = None) -> "Model":
         """A model whose dense points are the vertices of this face mesh, a Scan or a path, in their order.
 
         `landmarks`, placed on that mesh, hold the fit to it.
         """
-        from fastlm.model.retemplating import output_for
+        from fastlm.detection.retemplating import output_for
 
         return replace(self, output=output_for(self, template, landmarks))
 

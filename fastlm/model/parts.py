@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from fastlm.errors import ModelError
-from fastlm.model.layouts import CalibrationLayout, FinderLayout, LocatorLayout
+from fastlm.core.errors import ModelError
+from fastlm.model.layouts import CalibrationLayout, PoseLayout, RegressionLayout
 from fastlm_kernels.arrays import Bools, Floats, Ints
 
 OFF_TEMPLATE = 1.0  # mm: an output vertex further from the model's own template is never observed
@@ -45,7 +45,7 @@ class ShapeModel:
 
 
 @dataclass(frozen=True, eq=False)
-class Anchors:
+class BarycentricPoints:
     """Named points that ride on the template."""
 
     names: tuple[str, ...]
@@ -53,11 +53,11 @@ class Anchors:
     weights: Floats  # (L, 3)
 
     def on(self, values: Floats | Bools) -> Floats:
-        """Interpolate values (P, ...), such as dense points, at the anchors."""
+        """Interpolate values (P, ...), such as dense points, at the barycentric points."""
         return np.einsum("lc,lc...->l...", self.weights, values[self.vertices])
 
-    def take(self, rows: Ints | list[int]) -> "Anchors":
-        return Anchors(tuple(self.names[row] for row in rows), self.vertices[rows], self.weights[rows])
+    def take(self, rows: Ints | list[int]) -> "BarycentricPoints":
+        return BarycentricPoints(tuple(self.names[row] for row in rows), self.vertices[rows], self.weights[rows])
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,21 +130,21 @@ class Network:
 
 
 @dataclass(frozen=True, eq=False)
-class Finder:
-    """What `fastlm.finding` has learned."""
+class PoseEstimator:
+    """What pose estimation has learned."""
 
-    layout: FinderLayout
+    layout: PoseLayout
     mask: Floats
     scorer: Network
     refiner: Network
 
 
 @dataclass(frozen=True, eq=False)
-class Locator:
-    """What `fastlm.locating` has learned: an expert for each guide point and its mirror image."""
+class LandmarkRegressor:
+    """What landmark regression has learned: a regressor for each target point and its mirror image."""
 
-    layout: LocatorLayout
-    guides: Anchors
+    layout: RegressionLayout
+    targets: BarycentricPoints
     pairs: Ints  # (E, 2)
     views: Ints  # (E, 2)
     coarse: Network
@@ -153,9 +153,9 @@ class Locator:
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """From the signs of trouble at a dense point to the radius that holds the truth 9 times in 10."""
+    """From the features at a dense point to the radius that holds the truth 9 times in 10."""
 
     layout: CalibrationLayout
-    powers: Floats  # (2, signs): the radius goes with each sign to this power, for seen and for unseen points
+    powers: Floats  # (2, features): the radius goes with each feature to this power, for seen and for unseen points
     seen: Floats  # (P,)
     unseen: Floats  # (P,)

@@ -9,15 +9,16 @@ from typing import Any, get_args, get_type_hints
 import h5py
 import numpy as np
 
-from fastlm.atomic import replacing
-from fastlm.errors import ModelError
-from fastlm.model.layouts import CalibrationLayout, FinderLayout, Layout, LocatorLayout, RegionsLayout, SfamLayout
-from fastlm.model.parts import Anchors
+from fastlm.core.errors import ModelError
+from fastlm.core.writing.atomic import replacing
+from fastlm.model.layouts import CalibrationLayout, Layout, PoseLayout, RegionsLayout, RegressionLayout, SfamLayout
+from fastlm.model.parts import BarycentricPoints
 from fastlm_schema import model as schema
 from fastlm_schema.field import TEXT, Field, SchemaError, check_format
 
 Arrays = dict[str, np.ndarray]
 
+STORED_AS = {"pose_estimator": "finder", "regressor": "locator", "targets": "guides", "barycentric": "anchors"}
 LARGEST_MODEL = 2**31  # bytes: a hundred times the shipped one
 # Arrays whose values are row numbers, by the end of their path, and the dimension that they count along.
 ROW_NUMBERS = {
@@ -35,11 +36,11 @@ def flatten(part: Any, prefix: str = "") -> Arrays:
     """The arrays of a model, by their paths in the file."""
     arrays = {}
     for field in fields(part):
-        value, path = getattr(part, field.name), prefix + field.name
+        value, path = getattr(part, field.name), prefix + STORED_AS.get(field.name, field.name)
         if field.name == "landmark_sets":
             arrays["landmark_set_names"] = np.array(list(value), object)
-            for number, anchors in enumerate(value.values()):
-                arrays |= flatten(anchors, f"{path}/{number}/")
+            for number, barycentric in enumerate(value.values()):
+                arrays |= flatten(barycentric, f"{path}/{number}/")
         elif isinstance(value, Layout):
             arrays[path] = np.array(value.to_text(), object)
         elif is_dataclass(value):
@@ -53,10 +54,10 @@ def assemble(kind: Any, arrays: Arrays, prefix: str = "") -> Any:
     """The inverse of `flatten`."""
     values: dict[str, Any] = {}
     for name, hint in get_type_hints(kind).items():
-        path = prefix + name
+        path = prefix + STORED_AS.get(name, name)
         if name == "landmark_sets":
             titles = enumerate(arrays["landmark_set_names"])
-            values[name] = {title: assemble(Anchors, arrays, f"{path}/{number}/") for number, title in titles}
+            values[name] = {title: assemble(BarycentricPoints, arrays, f"{path}/{number}/") for number, title in titles}
         elif name == "layout":
             values[name] = hint.from_text(arrays[path].item())
         elif path in arrays:
@@ -122,7 +123,7 @@ def _declared(stored: Any) -> dict[str, Field]:
             declared |= group
     sets = len(stored["landmark_set_names"]) if "landmark_set_names" in stored else 0
     for number in range(min(max(sets, 1), 1000)):
-        declared |= schema.anchors(f"landmark_sets/{number}")
+        declared |= schema.barycentric(f"landmark_sets/{number}")
     return declared
 
 
@@ -150,8 +151,8 @@ def _check_values(arrays: Arrays, sizes: dict[str, int]) -> None:
 
 def _check_layouts(arrays: Arrays, sizes: dict[str, int]) -> None:
     suits: dict[str, tuple[type[Layout], Callable[[Any], Any]]] = {
-        "finder/layout": (FinderLayout, lambda one: one.mask.shape == arrays["finder/mask"].shape),
-        "locator/layout": (LocatorLayout, lambda one: np.isin(arrays["locator/views"], range(len(one.views))).all()),
+        "finder/layout": (PoseLayout, lambda one: one.mask.shape == arrays["finder/mask"].shape),
+        "locator/layout": (RegressionLayout, lambda one: np.isin(arrays["locator/views"], range(len(one.views))).all()),
         "calibration/layout": (
             CalibrationLayout,
             lambda one: 3 * len(one.floors) == arrays["calibration/powers"].shape[1],

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import click
 
-from fastlm.batch.parallel import Workers
-from fastlm.errors import FastlmError
+from fastlm.core.errors import FastlmError
+from fastlm.parallel.workers import Workers
 from fastlm.recipe.population import Population
-from fastlm.recipe.stages import cook
+from fastlm.recipe.stages import run_recipe
 
 
 @click.command()
@@ -50,7 +50,7 @@ def main(
         population = Population.read(ict, anny)
         with tempfile.TemporaryDirectory() as scratch, Workers(jobs) as workers:
             (work or Path(scratch)).mkdir(parents=True, exist_ok=True)
-            cook(population.only(only) if only else population, work or Path(scratch), effort, workers, say).save(
+            run_recipe(population.only(only) if only else population, work or Path(scratch), effort, workers, say).save(
                 output
             )
     except FastlmError as error:

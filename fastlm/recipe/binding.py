@@ -7,14 +7,14 @@ from scipy import sparse
 from scipy.interpolate import RBFInterpolator
 from scipy.sparse.linalg import spsolve
 
-from fastlm.landmarks import Landmarks
-from fastlm.model import Anchors, Template
-from fastlm.model.anchoring import anchor
+from fastlm.core.landmarks import Landmarks
+from fastlm.geometry.mesh import edges_of
+from fastlm.geometry.transforms import FLIP
+from fastlm.model import BarycentricPoints, Template
+from fastlm.model.barycentric import to_barycentric
 from fastlm.recipe.meshing import half_mesh
 from fastlm.recipe.placing import DEFINITIONS, Skin, place_name
 from fastlm.recipe.sources import Source
-from fastlm.surface.mesh import edges_of
-from fastlm.surface.pose import FLIP
 from fastlm_kernels.arrays import Bools, Floats, Ints
 
 LOOSEST_FIT = 1.3  # mm: a vertex further from the skin spans an eye or a nostril
@@ -30,7 +30,7 @@ class Atlas:
     mirror: Ints
     rows: dict[str, int]  # the vertex of each named place on the midline or the left
     spanning: Bools  # the vertices that lie on no skin, and follow their neighbours
-    landmark_sets: dict[str, Anchors]
+    landmark_sets: dict[str, BarycentricPoints]
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +67,7 @@ def _laplacian(triangles: Ints) -> sparse.csr_matrix:
     return sparse.csgraph.laplacian(links + links.T).tocsr()
 
 
-def _farkas(rows: dict[str, int], mirror: Ints) -> Anchors:
+def _farkas(rows: dict[str, int], mirror: Ints) -> BarycentricPoints:
     vertices = {}
     for name, entry in DEFINITIONS["farkas"].items():
         ends = [rows[place_name(end)] for end in entry.get("between", [name, name])]
@@ -76,10 +76,12 @@ def _farkas(rows: dict[str, int], mirror: Ints) -> Anchors:
         else:
             vertices |= {f"{name}_l": ends, f"{name}_r": mirror[ends].tolist()}
     corners = np.array(list(vertices.values()), np.int32)[:, [0, 1, 1]]
-    return Anchors(tuple(vertices), corners.copy(), np.tile(np.array([0.5, 0.5, 0], np.float32), (len(corners), 1)))
+    return BarycentricPoints(
+        tuple(vertices), corners.copy(), np.tile(np.array([0.5, 0.5, 0], np.float32), (len(corners), 1))
+    )
 
 
-def _ibug(farkas: Anchors, skin: Skin, template: Template) -> Anchors:
+def _ibug(farkas: BarycentricPoints, skin: Skin, template: Template) -> BarycentricPoints:
     found = {}
     for number, entry in DEFINITIONS["ibug"].items():
         sides = {int(number): "_l", entry["mirror"]: "_r"} if "mirror" in entry else {int(number): ""}
@@ -88,10 +90,10 @@ def _ibug(farkas: Anchors, skin: Skin, template: Template) -> Anchors:
                 found[place] = farkas.take([farkas.names.index(entry["at"] + side)])
             else:
                 point = skin.place(entry["ict"]) * (FLIP if side == "_r" else 1)
-                found[place] = anchor(Landmarks([number], [point]), template)
+                found[place] = to_barycentric(Landmarks([number], [point]), template)
     order = [found[number] for number in range(1, 69)]
     names = tuple(f"ibug_{number}" for number in range(1, 69))
-    return Anchors(
+    return BarycentricPoints(
         names, np.concatenate([one.vertices for one in order]), np.concatenate([one.weights for one in order])
     )
 

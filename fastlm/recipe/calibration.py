@@ -2,32 +2,32 @@
 
 import numpy as np
 
-from fastlm.assessing.uncertainty import signs
-from fastlm.batch.parallel import Workers
-from fastlm.errors import NoFaceError
-from fastlm.finding import find_face
-from fastlm.fitting.basis import basis_of, guide_basis
+from fastlm.core.errors import NoFaceError
+from fastlm.detection.basis import basis_of, constraint_basis
+from fastlm.detection.pipeline import fit_face
+from fastlm.detection.pose.face import find_face
+from fastlm.detection.quality.uncertainty import features
+from fastlm.geometry.transforms import move
 from fastlm.model import Calibration, Model
 from fastlm.model.layouts import CalibrationLayout
-from fastlm.pipeline import fit_face
-from fastlm.recipe.lessons import CALIBRATION, HARD_SHARE
+from fastlm.parallel.workers import Workers
 from fastlm.recipe.population import Population
-from fastlm.surface.pose import move
+from fastlm.recipe.samples import CALIBRATION, HARD_SHARE
 from fastlm_kernels.arrays import Bools, Floats
 
 # A little over nine in ten, as the faces that users scan are further from the model than its own population is.
 COVERAGE = 0.915
-RIDGE = 0.01  # the signs go together, and large opposite powers would not carry over to real scans
-FEWEST_CASES = 150  # a vertex with fewer takes the factor of the region around its nearest guide
+RIDGE = 0.01  # the features go together, and large opposite powers would not carry over to real scans
+FEWEST_CASES = 150  # a vertex with fewer takes the factor of the region around its nearest target
 
 
 def calibrate(model: Model, population: Population, count: int, workers: Workers) -> Calibration:
-    assert model.locator and model.template.mirror is not None
+    assert model.regressor and model.template.mirror is not None
     trials = [one for one in workers.map(_trial, range(count), (model, population)) if one]
     evidence, errors, seen = (np.array(column) for column in zip(*trials, strict=True))
-    guides, mirror = model.locator.guides, model.template.mirror
-    blend = guide_basis(basis_of(model), guides).blend
-    rows, regions = guides.vertices[:, 0], blend.argmax(axis=1)
+    targets, mirror = model.regressor.targets, model.template.mirror
+    blend = constraint_basis(basis_of(model), targets).blend
+    rows, regions = targets.vertices[:, 0], blend.argmax(axis=1)
     powers, factors = [], []
     for cases in (seen, ~seen):
         powers.append(_powers(evidence, errors[:, rows], cases[:, rows]))
@@ -41,21 +41,21 @@ def calibrate(model: Model, population: Population, count: int, workers: Workers
 
 
 def _trial(shared: tuple[Model, Population], number: int) -> tuple[Floats, Floats, Bools] | None:
-    """(the signs, the logarithm of each dense point's error, whether each is seen) on one scan."""
+    """(the features, the logarithm of each dense point's error, whether each is seen) on one scan."""
     model, population = shared
     rng = np.random.default_rng([CALIBRATION, number])
     simulated = population.any_scan(rng, hard=rng.random() < HARD_SHARE)
     try:
-        fit = fit_face(find_face(simulated.scan, model.finder), model)
+        fit = fit_face(find_face(simulated.scan, model.pose_estimator), model)
     except NoFaceError:
         return None
-    assert fit.guides
+    assert fit.constraints
     errors = np.linalg.norm(move(fit.face.pose, simulated.dense) - fit.points, axis=1)
-    return signs(fit, fit.guides, model, CalibrationLayout()), np.log(errors + 1e-3, dtype=np.float32), fit.seen
+    return features(fit, fit.constraints, model, CalibrationLayout()), np.log(errors + 1e-3, dtype=np.float32), fit.seen
 
 
 def _powers(evidence: Floats, errors: Floats, cases: Bools) -> Floats:
-    """Least squares from signs (n, L, signs) to log errors (n, L) over the cases, with an intercept for each guide."""
+    """Least squares from features (n, L, features) to log errors (n, L) over the cases, an intercept a target."""
     table = np.dstack([evidence, np.clip(errors, -1.5, 3)]) * cases[..., None]
     table = (table - table.sum(axis=0) / np.maximum(cases.sum(axis=0), 1)[:, None])[cases]
     products = table.T @ table / max(len(table), 1)

@@ -4,25 +4,25 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastlm.assessing.occlusion import occlusion_features
-from fastlm.batch.parallel import Workers
-from fastlm.finding import Face, find_face
-from fastlm.model import Anchors, Model
+from fastlm.detection.pipeline import fit_face
+from fastlm.detection.pose.face import Face, find_face
+from fastlm.detection.quality.occlusion import occlusion_features
+from fastlm.detection.sfam.classifying import learn_classifier
+from fastlm.detection.sfam.learning import Example, train_sfam
+from fastlm.detection.sfam.maps import front_maps, skin_rows
+from fastlm.detection.sfam.similarity import learn_regions, pooling_of
+from fastlm.geometry.transforms import move
+from fastlm.model import BarycentricPoints, Model
 from fastlm.model.features import UNOCCLUDED, Regions
 from fastlm.model.layouts import RegionsLayout, SfamLayout
-from fastlm.pipeline import fit_face
+from fastlm.parallel.workers import Workers
 from fastlm.recipe.population import Population
-from fastlm.sfam.classifying import learn_classifier
-from fastlm.sfam.learning import Example, train_sfam
-from fastlm.sfam.maps import front_maps, skin_rows
-from fastlm.sfam.similarity import learn_regions, pooling_of
 from fastlm.simulation import RIGS, Scanner, Simulated, random_scanner, scan_head
+from fastlm.simulation.capture import COVERED
 from fastlm.simulation.colour import paint
-from fastlm.simulation.sitting import COVERED
-from fastlm.surface.pose import move
 from fastlm_kernels.arrays import Floats
 
-FEATURES, OCCLUSIONS = 1101, 1102  # streams of random numbers, apart from those of `lessons`
+FEATURES, OCCLUSIONS = 1101, 1102  # streams of random numbers, apart from those of `samples`
 FEATURE_SCANS, OCCLUSION_SCANS = 400, 1200  # at an effort of 1
 # Landmarks that show from the front and have some shape or colour of their own. A name with # is a pair.
 LANDMARKS = "g n prn sn ls sts sti li sl pg scm_# sci_# en_# ex_# ps_# pi_# al_# sbal_# cph_# ch_# nl_#"
@@ -43,16 +43,16 @@ LOST = 12.0  # mm: a face that is found this far from the truth teaches nothing
 
 
 def add_features(model: Model, population: Population, workers: Workers, effort: float = 1.0) -> Model:
-    """The model with an SFAM and a classifier, which are learned through its own finder and fit."""
-    anchors, centres = _named(model, LANDMARKS), _named(model, REGIONS)
+    """The model with an SFAM and a classifier, which are learned through its own pose estimator and fit."""
+    barycentric, centres = _named(model, LANDMARKS), _named(model, REGIONS)
     scans = range(max(round(FEATURE_SCANS * effort), 32))
-    lessons = [one for one in workers.map(_feature_lesson, scans, (model, population, anchors, centres)) if one]
+    samples = [one for one in workers.map(_feature_sample, scans, (model, population, barycentric, centres)) if one]
     regions = learn_regions(
-        np.array([patches for _, patches in lessons]), centres.on(model.template.vertices), RegionsLayout()
+        np.array([patches for _, patches in samples]), centres.on(model.template.vertices), RegionsLayout()
     )
-    sfam = train_sfam([example for example, _ in lessons], anchors, model)
+    sfam = train_sfam([example for example, _ in samples], barycentric, model)
     scans = range(max(round(OCCLUSION_SCANS * effort), 64))
-    rows = [one for one in workers.map(_occlusion_lesson, scans, (model, population, regions)) if one]
+    rows = [one for one in workers.map(_occlusion_sample, scans, (model, population, regions)) if one]
     features, classes, shares = zip(*rows, strict=True)
     return replace(
         model, sfam=sfam, classifier=learn_classifier(regions, np.array(features), classes, np.array(shares))
@@ -66,38 +66,40 @@ def true_class(simulated: Simulated, occlusion: str | None) -> str:
     return UNOCCLUDED if harmless else CLASSES[occlusion][0]
 
 
-def _named(model: Model, names: str) -> Anchors:
-    anchors = model.anchors("farkas")
+def _named(model: Model, names: str) -> BarycentricPoints:
+    barycentric = model.landmark_set("farkas")
     spelled = dict.fromkeys(name.replace("#", side) for name in names.split() for side in "lr")
-    return anchors.take([anchors.names.index(name) for name in spelled])
+    return barycentric.take([barycentric.names.index(name) for name in spelled])
 
 
 def _found(simulated: Simulated, model: Model, rng: np.random.Generator) -> Face:
-    """The face as the finder's last steps pose it. Rough hints spare the search, which would take most of the time."""
+    """The face as pose estimation leaves it. Rough hints spare the search, which would take most of the time."""
     places = model.template.vertices[:: len(simulated.dense) // HINTS]
     rough = move(np.linalg.inv(simulated.pose), places + rng.normal(0, HINT_ERROR, places.shape))
-    return find_face(simulated.scan, model.finder, (rough, places))
+    return find_face(simulated.scan, model.pose_estimator, (rough, places))
 
 
-def _feature_lesson(shared: tuple[Model, Population, Anchors, Anchors], number: int) -> tuple[Example, Floats] | None:
+def _feature_sample(
+    shared: tuple[Model, Population, BarycentricPoints, BarycentricPoints], number: int
+) -> tuple[Example, Floats] | None:
     """A bare face with its true landmarks, and its patches at the regions' centres."""
-    model, population, anchors, centres = shared
+    model, population, barycentric, centres = shared
     rng = np.random.default_rng([FEATURES, number])
     simulated = paint(population.any_scan(rng, hard=False), rng)
     face = _found(simulated, model, rng)
     dense, aligned = move(face.pose, simulated.dense), move(simulated.pose, simulated.dense)
     if np.linalg.norm(dense - aligned, axis=1).mean() > LOST:
         return None
-    maps, points = front_maps(face, SfamLayout.view, simulated.scan), anchors.on(dense)
-    bare = anchors.on(simulated.dense_visibility == COVERED) < 0.5
-    fitted = np.concatenate([anchors.on(aligned), aligned[skin_rows(model.template)]])
+    maps, points = front_maps(face, SfamLayout.view, simulated.scan), barycentric.on(dense)
+    bare = barycentric.on(simulated.dense_visibility == COVERED) < 0.5
+    fitted = np.concatenate([barycentric.on(aligned), aligned[skin_rows(model.template)]])
     patches = front_maps(face, RegionsLayout.view).range_grids(
         centres.on(dense), RegionsLayout.patch, RegionsLayout.relief
     )
     return Example(maps, points, bare, fitted, 0 * points), patches
 
 
-def _occlusion_lesson(shared: tuple[Model, Population, Regions], number: int) -> tuple[Floats, str, Floats] | None:
+def _occlusion_sample(shared: tuple[Model, Population, Regions], number: int) -> tuple[Floats, str, Floats] | None:
     """A scan's features, its class, and how much of each region is covered."""
     model, population, regions = shared
     rng = np.random.default_rng([OCCLUSIONS, number])

@@ -9,12 +9,12 @@ from scipy.interpolate import PchipInterpolator
 from scipy.sparse.linalg import spsolve
 from scipy.spatial import Delaunay, KDTree
 
+from fastlm.geometry.closest import SurfaceIndex
+from fastlm.geometry.mesh import Mesh, crop, edges_of
+from fastlm.geometry.range_map import draw, sample
 from fastlm.recipe.placing import DEFINITIONS, FRONT, SEAM_STEPS, Skin
 from fastlm.recipe.sources import Source
 from fastlm.simulation.scanner import Scanner, merge, shoot
-from fastlm.surface.closest import SurfaceIndex
-from fastlm.surface.mesh import Mesh, crop, edges_of
-from fastlm.surface.range_map import draw, sample
 from fastlm_kernels.arrays import Bools, Floats, Ints
 
 HALF_POINTS = 3560

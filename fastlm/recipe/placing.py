@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from fastlm.geometry.closest import SurfaceIndex
+from fastlm.geometry.mesh import Mesh
+from fastlm.geometry.range_map import draw, sample
+from fastlm.geometry.view import View
 from fastlm.recipe.sources import Source
-from fastlm.surface.closest import SurfaceIndex
-from fastlm.surface.mesh import Mesh
-from fastlm.surface.range_map import draw, sample
-from fastlm.surface.view import View
 from fastlm_kernels.arrays import Floats
 
 DEFINITIONS: dict[str, Any] = tomllib.loads(Path(__file__).with_name("landmarks.toml").read_text(encoding="utf-8"))

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from fastlm.landmarks import Landmarks
+from fastlm.core.landmarks import Landmarks
+from fastlm.geometry.mesh import Mesh
+from fastlm.geometry.transforms import fit_pose, scale_of
 from fastlm.recipe.binding import Atlas, Binding, bind, make_atlas
 from fastlm.recipe.sources import Source, read_anny, read_ict
 from fastlm.simulation import OCCLUDERS, RIGS, Head, Scanner, Simulated, random_scanner, scan_head
 from fastlm.simulation.head import CONDITIONS, unusual, with_condition
-from fastlm.surface.mesh import Mesh
-from fastlm.surface.pose import fit_pose, scale_of
 
 # The largest weight of each blend shape, by the start of its name, which both sources share.
 EXPRESSIONS: dict[str, dict[str, float]] = {
@@ -75,11 +75,11 @@ class Population:
             chosen = np.char.startswith(model.expression_names, start)
             weights[chosen] = np.maximum(weights[chosen], np.minimum(amount * rng.normal(1, 0.08, chosen.sum()), 1))
         neutral, offsets = model.draw(person, years, weights)
-        vertices, anchors = neutral + offsets, self.atlas.landmark_sets["farkas"]
+        vertices, barycentric = neutral + offsets, self.atlas.landmark_sets["farkas"]
         dense = binding.weights @ vertices
-        pose = fit_pose(anchors.on(dense), anchors.on(self.atlas.vertices))
+        pose = fit_pose(barycentric.on(dense), barycentric.on(self.atlas.vertices))
         dense += binding.offsets / scale_of(pose)
-        marks = Landmarks(anchors.names, anchors.on(dense))
+        marks = Landmarks(barycentric.names, barycentric.on(dense))
         return Head(Mesh.of(vertices, model.triangles), dense, marks, 1 / scale_of(pose)).moved(pose)
 
     def anyone(self, rng: np.random.Generator, expression: str | None = None) -> Head:

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from fastlm.geometry.pca import principal_modes
+from fastlm.geometry.transforms import FLIP
 from fastlm.model import ShapeModel, Template
-from fastlm.recipe.lessons import SHAPES
 from fastlm.recipe.population import EXPRESSIONS, Population
-from fastlm.surface.pca import principal_modes
-from fastlm.surface.pose import FLIP
+from fastlm.recipe.samples import SHAPES
 
 IDENTITY_MODES, EXPRESSION_MODES = 150, 26
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from fastlm.errors import ModelError
+from fastlm.core.errors import ModelError
 from fastlm_kernels.arrays import Floats, Ints
 
 # ICT's vertices come part by part: skin, then sockets, gums, teeth and eyeballs, then lashes and rendering helpers.

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fastlm.batch.fingerprint import hash_scan, stamp
-from fastlm.errors import ScanError
+from fastlm.batch.store import Source
+from fastlm.core.errors import ScanError
+from fastlm.core.result import Result
+from fastlm.core.scan import Scan
 from fastlm.formats import read_scan
-from fastlm.picture import picture
-from fastlm.result import Result
-from fastlm.scan import Scan
-from fastlm.store import Source
+from fastlm.picture.faces import picture
 
 QUALITY = 75  # of JPEG, which takes a tenth of PNG's time and a quarter of its space
 STAND_IN = "The picture shows the dense points, and not the scan"

@@ -8,8 +8,8 @@ from itertools import chain
 from pathlib import Path
 from urllib.parse import quote
 
-from fastlm.access import common_readers, readers_of, restrict
-from fastlm.atomic import leftovers, replacing
+from fastlm.core.writing.access import common_readers, readers_of, restrict
+from fastlm.core.writing.atomic import leftovers, replacing
 
 MOST_EMBEDDED = 200  # pictures, some 12 MB: a page that opens at once and that mail still carries
 OURS = re.compile(r"[0-9a-f]{32}(-stand-in)?\.(jpg|part)")

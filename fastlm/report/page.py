@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from fastlm.picture import MARKERS, marker_kinds, marker_places
-from fastlm.result import Result
+from fastlm.core.result import Result
+from fastlm.picture.faces import MARKERS, marker_kinds, marker_places
 
 HERE = Path(__file__).parent
 STATUSES = ("failed", "review", "ok")  # worst first

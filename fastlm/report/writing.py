@@ -6,19 +6,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import fastlm
-from fastlm.atomic import note_beside
+from fastlm.batch.inputs import outputs_from
 from fastlm.batch.job import CRASHED
-from fastlm.batch.parallel import Crash, Workers, jobs_for
-from fastlm.errors import ArgumentError
+from fastlm.batch.store import Results
+from fastlm.core.errors import ArgumentError
+from fastlm.core.version import __version__
+from fastlm.core.writing.atomic import note_beside
+from fastlm.core.writing.seals import BLANK_SEAL
 from fastlm.formats.files import PathLike, suffix_of
 from fastlm.formats.table import encoded
-from fastlm.inputs import outputs_from
+from fastlm.parallel.workers import Crash, Workers, jobs_for
 from fastlm.report.drawing import Subject, draw
 from fastlm.report.gallery import Gallery
 from fastlm.report.page import Entry, failure_entry, page, result_entry
-from fastlm.seals import BLANK_SEAL
-from fastlm.store import Results
 
 SCANS_PER_JOB = 50  # a worker process takes as long to start as this many take to draw
 
@@ -47,7 +47,7 @@ def write_report(
     """Write a page about an open results file. The scans are read again, from below `root` if they have moved."""
     if suffix_of(path, (".html", ".htm")) is None:
         raise ArgumentError(f"{path}: a report's name must end in .html")
-    failures, version = results.failures, fastlm.__version__
+    failures, version = results.failures, __version__
     ids = (*failures, *results)
     moved = [] if root is None else [Path(root, scan_id) for scan_id in ids]
     outputs = outputs_from(results, "report", sources=moved, overwrite=overwrite)

@@ -5,10 +5,10 @@ from numpy.typing import ArrayLike
 from scipy.ndimage import gaussian_filter, maximum_filter, zoom
 from scipy.spatial.distance import cdist
 
+from fastlm.geometry.closest import SurfaceIndex
+from fastlm.geometry.mesh import Mesh, edges_of, join
 from fastlm.simulation.head import Head
 from fastlm.simulation.solids import blob, directions, lumps, sheet, tube
-from fastlm.surface.closest import SurfaceIndex
-from fastlm.surface.mesh import Mesh, edges_of, join
 from fastlm_kernels.arrays import Floats
 
 CENTRE = np.array([0, 20, -112])  # of the skull

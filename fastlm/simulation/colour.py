@@ -6,11 +6,11 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 from pykdtree.kdtree import KDTree
 
-from fastlm.scan import Scan
-from fastlm.simulation.sitting import Simulated
+from fastlm.core.scan import Scan
+from fastlm.geometry.mesh import Mesh
+from fastlm.geometry.transforms import move
+from fastlm.simulation.capture import Simulated
 from fastlm.simulation.solids import lumps
-from fastlm.surface.mesh import Mesh
-from fastlm.surface.pose import move
 from fastlm_kernels.arrays import Floats
 from fastlm_kernels.normals import vertex_normals
 

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastlm.landmarks import Landmarks
+from fastlm.core.landmarks import Landmarks
+from fastlm.geometry.mesh import Mesh
 from fastlm.model import Model
+from fastlm.simulation.capture import Simulated, scan_head
 from fastlm.simulation.clutter import whole_head
 from fastlm.simulation.head import Head
 from fastlm.simulation.scanner import random_scanner
-from fastlm.simulation.sitting import Simulated, scan_head
-from fastlm.surface.mesh import Mesh
 
 SPREAD = 0.7  # of the model's own, which is widened to cover unusual faces
 
@@ -19,9 +19,9 @@ def draw_head(model: Model, rng: np.random.Generator) -> Head:
     """A neutral face from a model that has the shipped landmarks, on a plain skull."""
     weights = SPREAD * rng.standard_normal(len(model.shape.modes), np.float32)
     dense = model.template.vertices + np.tensordot(weights, model.shape.modes.astype(np.float32), 1)
-    anchors = model.anchors("farkas")
+    barycentric = model.landmark_set("farkas")
     mesh = whole_head(Mesh.of(dense, model.template.triangles), rng)
-    return Head(mesh, dense, Landmarks(anchors.names, anchors.on(dense)), rng.normal(0.97, 0.035))
+    return Head(mesh, dense, Landmarks(barycentric.names, barycentric.on(dense)), rng.normal(0.97, 0.035))
 
 
 def simulate(model: Model, seed: int, *, resolution: float | None = None, occlusion: str | None = None) -> Simulated:

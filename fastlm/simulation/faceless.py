@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastlm.scan import Scan
+from fastlm.core.scan import Scan
+from fastlm.geometry.mesh import join
 from fastlm.simulation import clutter
+from fastlm.simulation.capture import scan_head
 from fastlm.simulation.head import Head
 from fastlm.simulation.scanner import random_scanner
-from fastlm.simulation.sitting import scan_head
 from fastlm.simulation.solids import blob, lumps, sheet
-from fastlm.surface.mesh import join
 
 FACELESS = ("ball", "blob", "noise", "back of a head", "torso")
 

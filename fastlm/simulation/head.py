@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fastlm.landmarks import Landmarks
-from fastlm.surface.mesh import Mesh
-from fastlm.surface.pose import FLIP, compose, move
+from fastlm.core.landmarks import Landmarks
+from fastlm.geometry.mesh import Mesh
+from fastlm.geometry.transforms import FLIP, compose, move
 from fastlm_kernels.arrays import Floats
 
 CONDITIONS = ("asymmetry", "small jaw", "wide-set eyes", "cleft lip")

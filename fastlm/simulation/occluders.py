@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from fastlm.geometry.mesh import Mesh, join
+from fastlm.geometry.range_map import draw, sample
+from fastlm.geometry.transforms import turned
+from fastlm.geometry.view import View
 from fastlm.simulation.clutter import Hull
 from fastlm.simulation.head import Head
 from fastlm.simulation.solids import blob, tube
-from fastlm.surface.mesh import Mesh, join
-from fastlm.surface.pose import turned
-from fastlm.surface.range_map import draw, sample
-from fastlm.surface.view import View
 
 OCCLUDERS = ("hand over eye", "hand over mouth", "glasses", "hair", "scarf", "mask")
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
+from fastlm.geometry.mesh import Mesh
+from fastlm.geometry.range_map import draw
+from fastlm.geometry.transforms import compose, move
+from fastlm.geometry.view import View
 from fastlm.simulation.solids import lumps
-from fastlm.surface.mesh import Mesh
-from fastlm.surface.pose import compose, move
-from fastlm.surface.range_map import draw
-from fastlm.surface.view import View
 from fastlm_kernels.arrays import Floats
 from fastlm_kernels.close_crevices import close_crevices
 from fastlm_kernels.fuse_ranges import fuse_ranges
@@ -56,7 +56,7 @@ class Shot:
     scene: Floats  # the exact range map
     depth: Floats  # the measured one
     facing: Floats  # the cosine of the viewing angle
-    trust: Floats  # the cosine again, or GUESSED where the depth is a patch
+    robust_weights: Floats  # the cosine again, or GUESSED where the depth is a patch
 
 
 def random_scanner(rng: np.random.Generator, *, hard: bool = False, bust: bool = False) -> Scanner:
@@ -102,12 +102,12 @@ def shoot(scene: Mesh, scanner: Scanner, size: float, gaps: Floats, rng: np.rand
     for yaw, pitch in scanner.cameras:
         view = View(yaw, pitch, centre, shape, pixel)
         exact = draw(scene, view)
-        depth, facing, trust = _measure(exact, view, scanner, size, rng)
+        depth, facing, robust_weights = _measure(exact, view, scanner, size, rng)
         rows, columns = np.ogrid[: shape[0], : shape[1]]
         for (column, row, level), radius in zip(move(view.matrix, gaps[:, :3]), gaps[:, 3], strict=True):
             near = (rows - row) ** 2 + (columns - column) ** 2 < (radius / pixel) ** 2
             depth[near & (np.abs(depth - level) < 3 * radius)] = np.nan
-        shots.append(Shot(view, exact, depth, facing, trust))
+        shots.append(Shot(view, exact, depth, facing, robust_weights))
     return shots
 
 
@@ -144,7 +144,7 @@ def merge(shots: list[Shot], scanner: Scanner, size: float, rng: np.random.Gener
     to_scene = compose(np.eye(3) * voxel, low - rng.random(3) * voxel)
     views = np.array([shot.view.matrix @ to_scene for shot in shots])
     volume = np.full(((high - low) / voxel).astype(int), np.nan, np.float32)
-    maps = np.array([[shot.depth, shot.facing, shot.trust] for shot in shots], np.float32)
+    maps = np.array([[shot.depth, shot.facing, shot.robust_weights] for shot in shots], np.float32)
     fuse_ranges(maps, views[:, :3].copy(), np.linalg.inv(views)[:, :3].copy(), max(2.6 * voxel, 4.0), volume)
     vertices, triangles = surface_nets(volume, int(np.count_nonzero(volume == volume)))
     return Mesh.of(move(to_scene.astype(np.float32), vertices), triangles)

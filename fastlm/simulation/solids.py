@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.ndimage import gaussian_filter
 
-from fastlm.surface.mesh import Mesh
+from fastlm.geometry.mesh import Mesh
 from fastlm_kernels.arrays import Bools, Floats
 
 

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from fastlm.batch.parallel import Workers
+from fastlm.core.writing.outputs import Outputs
 from fastlm.formats.landmarks import format_landmarks
 from fastlm.formats.scans.writing import MESH_WRITERS
 from fastlm.formats.table import encoded
 from fastlm.model import load_model
-from fastlm.outputs import Outputs
+from fastlm.parallel.workers import Workers
 from fastlm.simulation.colour import paint
 from fastlm.simulation.drawing import simulate
 

@@ -1,6 +1,6 @@
-"""Training a model on labelled scans."""
+"""Models of your own: trained on labelled scans (Zhao et al.), or built from unlabelled ones (Gilani et al.)."""
 
-from fastlm.training.gathering import gather
-from fastlm.training.train import Training, TrainingWarning, train, train_model
+import lazy_loader
 
-__all__ = ["Training", "TrainingWarning", "gather", "train", "train_model"]
+# The stub beside this file lists the names. Each is imported on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fastlm.errors import LandmarkError
+from fastlm.core.errors import LandmarkError
+from fastlm.detection.sfam.classifying import SCANS_PER_NEIGHBOUR, classify, learn_classifier
+from fastlm.detection.sfam.learning import FOLDS
 from fastlm.model.features import Classifier
-from fastlm.sfam.classifying import SCANS_PER_NEIGHBOUR, classify, learn_classifier
-from fastlm.sfam.learning import FOLDS
 from fastlm.training.observing import Observation
 
 Sample = tuple[str, str, np.ndarray, np.ndarray]  # a scan's id and class, its features, and its regions' covered shares

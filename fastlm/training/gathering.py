@@ -9,17 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from fastlm.batch.labels import ScanIndex, read_labels
-from fastlm.batch.listing import list_scans
-from fastlm.errors import ArgumentError, LandmarkError
+from fastlm.core.errors import ArgumentError, LandmarkError
+from fastlm.core.landmarks import Landmarks, unknown_name
+from fastlm.detection.sfam.classifying import SCANS_PER_NEIGHBOUR
 from fastlm.evaluation.errors import few, points_in_order
 from fastlm.evaluation.groups import as_class, read_groups
 from fastlm.formats import match_names, read_landmarks
+from fastlm.formats.labels import ScanIndex, read_labels
 from fastlm.formats.landmarks.missing import without_codes, without_false_origin
 from fastlm.formats.landmarks.naming import ADVICE, Names, names_file, numbers_of, read_names, with_names
-from fastlm.landmarks import Landmarks, unknown_name
+from fastlm.formats.listing import list_scans
 from fastlm.model.features import UNOCCLUDED
-from fastlm.sfam.classifying import SCANS_PER_NEIGHBOUR
 from fastlm_kernels.arrays import Floats
 
 MOST_LANDMARKS = 1000  # ten times the largest protocol in use; more points than this are a template

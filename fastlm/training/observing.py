@@ -5,20 +5,20 @@ from dataclasses import dataclass
 import numpy as np
 from pykdtree.kdtree import KDTree
 
-from fastlm.assessing.occlusion import occlusion_features
-from fastlm.assistance import assisted_face
-from fastlm.errors import FastlmError, NoFaceError
+from fastlm.core.errors import FastlmError, NoFaceError
+from fastlm.core.landmarks import Landmarks
+from fastlm.core.units import settle_scale
+from fastlm.detection.pipeline import fit_face
+from fastlm.detection.pose.hints import hinted_face
+from fastlm.detection.quality.occlusion import occlusion_features
+from fastlm.detection.sfam.maps import Maps, front_maps
+from fastlm.detection.sfam.similarity import pooling_of
 from fastlm.evaluation.frames import far_off, misplacement
 from fastlm.formats import as_scan
-from fastlm.landmarks import Landmarks
+from fastlm.geometry.transforms import fit_pose, move, scale_of
 from fastlm.model import Model
 from fastlm.model.layouts import SfamLayout
-from fastlm.pipeline import fit_face
-from fastlm.sfam.maps import Maps, front_maps
-from fastlm.sfam.similarity import pooling_of
-from fastlm.surface.pose import fit_pose, move, scale_of
 from fastlm.training.gathering import Case
-from fastlm.units import settle_scale
 from fastlm_kernels.arrays import Bools, Floats, Ints
 
 
@@ -45,10 +45,10 @@ def observe(shared: tuple[Model, tuple[str, ...], float | None], item: tuple[Cas
     try:
         scan = as_scan(case.scan)
         try:
-            face = assisted_face(scan, base, base.anchors(), None, None)[0]
+            face = hinted_face(scan, base, base.landmark_set(), None, None)[0]
         except NoFaceError as error:
             try:
-                face = assisted_face(scan, base, base.anchors(), Landmarks(names, case.points), None)[0]
+                face = hinted_face(scan, base, base.landmark_set(), Landmarks(names, case.points), None)[0]
             except FastlmError:
                 raise error from None
     except FastlmError as error:

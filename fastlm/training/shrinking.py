@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from fastlm.surface.pose import FLIP
+from fastlm.geometry.transforms import FLIP
 from fastlm_kernels.arrays import Bools, Floats
 
 SPREADS = np.geomspace(0.05, 4, 9)  # mm along an axis

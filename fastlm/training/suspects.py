@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from fastlm.evaluation.errors import few
-from fastlm.model import Anchors, Model
-from fastlm.surface.pose import FLIP
-from fastlm.training.anchoring import SAME_LANDMARK, namesakes
+from fastlm.geometry.transforms import FLIP
+from fastlm.model import BarycentricPoints, Model
+from fastlm.training.barycentric import SAME_LANDMARK, namesakes
 from fastlm.training.observing import Observation
 from fastlm_kernels.arrays import Bools
 
@@ -17,9 +17,9 @@ MOSTLY_WRONG = 0.6  # of a scan's labels: then none of them is trusted
 OFF_FACE = 10.0  # mm from the template, for most of a landmark's labels
 
 
-def find_suspects(anchors: Anchors, seen: Sequence[Observation]) -> tuple[Bools, list[str]]:
+def find_suspects(barycentric: BarycentricPoints, seen: Sequence[Observation]) -> tuple[Bools, list[str]]:
     """(scans, L): the labels to leave out, and a message for each scan that has any."""
-    places = np.array([anchors.on(one.dense) for one in seen])
+    places = np.array([barycentric.on(one.dense) for one in seen])
     labels = np.array([one.labels for one in seen])
     distances = np.linalg.norm(labels - places, axis=2)
     # The lower quartile holds even if half of the scans have a pair swapped.
@@ -32,7 +32,7 @@ def find_suspects(anchors: Anchors, seen: Sequence[Observation]) -> tuple[Bools,
         swapped = (partners[partners] == np.arange(len(wrong))) & (across.min(axis=1) < limits[wrong])
         swapped &= swapped[partners]
         for number, column in enumerate(wrong):
-            name, other = anchors.names[column], anchors.names[wrong[partners[number]]]
+            name, other = barycentric.names[column], barycentric.names[wrong[partners[number]]]
             if not swapped[number]:
                 faults.append(f"{name} is {distances[row, column] * seen[row].size:.0f} mm from where it is expected")
             elif number < partners[number]:
@@ -47,15 +47,18 @@ def find_suspects(anchors: Anchors, seen: Sequence[Observation]) -> tuple[Bools,
     return suspect, messages
 
 
-def doubts(anchors: Anchors, seen: Sequence[Observation], base: Model) -> list[str]:
+def doubts(barycentric: BarycentricPoints, seen: Sequence[Observation], base: Model) -> list[str]:
     """What looks wrong with a landmark on all the scans alike. It is learned as it was labelled."""
     vertices = base.template.vertices
-    places, known = dict(zip(anchors.names, anchors.on(vertices), strict=True)), namesakes(anchors.names, base)
+    places, known = (
+        dict(zip(barycentric.names, barycentric.on(vertices), strict=True)),
+        namesakes(barycentric.names, base),
+    )
     usual = {name: namesake.on(vertices)[0] for name, namesake in known.items()}
     moved = [name for name in usual if np.linalg.norm(places[name] - usual[name]) > 2 * SAME_LANDMARK]
     crossed = [name for name in moved if np.linalg.norm(places[name] * FLIP - usual[name]) < SAME_LANDMARK]
     gaps = np.nanmedian([np.linalg.norm(one.labels - one.dense[one.nearest], axis=1) for one in seen], axis=0)
-    beyond = [name for name, gap in zip(anchors.names, gaps, strict=True) if gap > OFF_FACE]
+    beyond = [name for name, gap in zip(barycentric.names, gaps, strict=True) if gap > OFF_FACE]
     found = [
         (crossed, "left and right look swapped on every scan (fastlm means the subject's own)"),
         ([name for name in moved if name not in crossed], "far from the base model's landmark of the same name"),

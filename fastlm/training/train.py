@@ -7,22 +7,22 @@ from typing import Any
 
 import numpy as np
 
-from fastlm.batch.parallel import Workers, check_parallelism, jobs_for
-from fastlm.batch.threads import single_threaded
-from fastlm.errors import LandmarkError, ModelError
+from fastlm.core.errors import LandmarkError, ModelError
+from fastlm.core.units import parse_units
+from fastlm.detection.sfam.learning import train_sfam
 from fastlm.evaluation.errors import few
 from fastlm.evaluation.frames import OFF_SCAN
 from fastlm.formats.files import PathLike
 from fastlm.formats.landmarks.naming import Names
 from fastlm.model import Model, load_model
-from fastlm.sfam.learning import train_sfam
-from fastlm.training.anchoring import learn_anchors
+from fastlm.parallel.threads import single_threaded
+from fastlm.parallel.workers import Workers, check_parallelism, jobs_for
+from fastlm.training.barycentric import learn_barycentric
 from fastlm.training.classes import retrained, samples_of, validate_classes
 from fastlm.training.gathering import Gathered, gather
 from fastlm.training.observing import Observation, observe
 from fastlm.training.suspects import doubts, find_suspects
 from fastlm.training.validating import cross_validate, examples_of, with_protocol
-from fastlm.units import parse_units
 from fastlm_kernels.arrays import Floats
 
 MOST_MAPS = 1000  # scans that the SFAM learns from. More would add memory, and nothing to its few modes.
@@ -99,18 +99,18 @@ def train(
             progress(done, len(cases))
         names, seen = _labelled(gathered.names, observed, problems)
 
-        # Points under a cover are only inferred, so they say little about where a label lies on the face.
+        # Points under an occlusion are only inferred, so they say little about where a label lies on the face.
         placed, covered = (
             np.array([np.isfinite(one.labels[:, 0]) for one in seen]),
             np.array([one.covered for one in seen]),
         )
         usable = placed & ~(covered & (placed & ~covered).any(axis=0))
-        suspect, messages = find_suspects(learn_anchors(names, seen, usable, base), seen)
+        suspect, messages = find_suspects(learn_barycentric(names, seen, usable, base), seen)
         usable &= ~(suspect & (usable & ~suspect).any(axis=0))
-        anchors = learn_anchors(names, seen, usable, base)
-        problems += messages + doubts(anchors, seen, base)
+        barycentric = learn_barycentric(names, seen, usable, base)
+        problems += messages + doubts(barycentric, seen, base)
 
-        model = with_protocol(base, train_sfam(examples_of(seen, usable, anchors, base), anchors, base))
+        model = with_protocol(base, train_sfam(examples_of(seen, usable, barycentric, base), barycentric, base))
         classes = None
         if classified and base.classifier:
             samples = samples_of(observed)

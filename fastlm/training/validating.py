@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from fastlm.batch.parallel import Workers
-from fastlm.errors import NoFaceError
-from fastlm.model import Anchors, Model
+from fastlm.core.errors import NoFaceError
+from fastlm.detection.pipeline import detect
+from fastlm.detection.sfam.learning import FOLDS, Example, learn_sfam
+from fastlm.detection.sfam.maps import skin_rows
+from fastlm.geometry.transforms import move
+from fastlm.model import BarycentricPoints, Model
 from fastlm.model.features import Sfam
-from fastlm.pipeline import detect
-from fastlm.sfam.learning import FOLDS, Example, learn_sfam
-from fastlm.sfam.maps import skin_rows
-from fastlm.surface.pose import move
-from fastlm.training.anchoring import learn_anchors
+from fastlm.parallel.workers import Workers
+from fastlm.training.barycentric import learn_barycentric
 from fastlm.training.observing import Observation
 from fastlm_kernels.arrays import Bools, Floats
 
@@ -25,16 +25,18 @@ DETECTED = 100  # held-out scans that method="sfam" is run on, which give each m
 
 def with_protocol(base: Model, sfam: Sfam) -> Model:
     """The base with this SFAM, whose landmarks become the default set."""
-    others = {name: anchors for name, anchors in base.landmark_sets.items() if name != SET_NAME}
-    return replace(base, landmark_sets={SET_NAME: sfam.anchors, **others}, sfam=sfam)
+    others = {name: barycentric for name, barycentric in base.landmark_sets.items() if name != SET_NAME}
+    return replace(base, landmark_sets={SET_NAME: sfam.barycentric, **others}, sfam=sfam)
 
 
-def examples_of(seen: Sequence[Observation], usable: Bools, anchors: Anchors, base: Model) -> list[Example]:
+def examples_of(
+    seen: Sequence[Observation], usable: Bools, barycentric: BarycentricPoints, base: Model
+) -> list[Example]:
     """What the SFAM learns from. The dense fit stands in for a label that is missing."""
     examples, skin = [], skin_rows(base.template)
     for one, labelled in zip(seen, usable, strict=True):
         if one.maps and labelled.any():
-            places = anchors.on(one.dense)
+            places = barycentric.on(one.dense)
             points = np.where(labelled[:, None], one.labels, places)
             fitted = np.concatenate([places, one.dense[skin]])
             examples.append(Example(one.maps, move(one.to_maps, points), labelled, fitted, points - places))
@@ -64,7 +66,7 @@ def cross_validate(
 ) -> dict[str, Floats]:
     """Each method's errors (scans, L) in mm, at the labels that are `scored`. NaN where none was measured."""
     assert model.sfam is not None
-    names, folds = model.sfam.anchors.names, np.arange(len(seen)) % FOLDS
+    names, folds = model.sfam.barycentric.names, np.arange(len(seen)) % FOLDS
     points = {method: np.full((*usable.shape, 3), np.nan) for method in ("auto", "sfam")}
     sfams: list[Sfam] = []
     items: list[tuple[int, int]] = []  # a row of sfams, and one of seen
@@ -73,17 +75,17 @@ def cross_validate(
         others = [seen[row] for row in rest]
         if not len(held) or not usable[rest].any(axis=0).all():
             continue  # a landmark that only this fold has could not be learned
-        anchors = learn_anchors(names, others, usable[rest], base)
-        points["auto"][held] = [anchors.on(seen[row].dense) for row in held]
-        if len(items) < DETECTED and (examples := examples_of(others, usable[rest], anchors, base)):
+        barycentric = learn_barycentric(names, others, usable[rest], base)
+        points["auto"][held] = [barycentric.on(seen[row].dense) for row in held]
+        if len(items) < DETECTED and (examples := examples_of(others, usable[rest], barycentric, base)):
             items += [(len(sfams), row) for row in held[: DETECTED - len(items)]]
             sfams.append(
-                replace(learn_sfam(examples, anchors, base), balance=model.sfam.balance, errors=model.sfam.errors)
+                replace(learn_sfam(examples, barycentric, base), balance=model.sfam.balance, errors=model.sfam.errors)
             )
     jobs = [(fold, scans[seen[row].case.id]) for fold, row in items]
     for (_, row), found in zip(items, workers.map(_detect, jobs, Folds(model, sfams)), strict=True):
         points["sfam"][row] = np.nan if found is None else move(seen[row].pose, found)
-    if model.locator is None:  # then "auto" is "sfam"
+    if model.regressor is None:  # then "auto" is "sfam"
         points["auto"] = points["sfam"]
     labels, sizes = np.array([one.labels for one in seen]), np.array([[one.size] for one in seen])
     return {

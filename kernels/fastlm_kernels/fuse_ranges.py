@@ -21,13 +21,13 @@ def _distance(maps: Floats, views: Floats, x: int, y: int, z: int, band: float) 
         height = view[2, 0] * x + view[2, 1] * y + view[2, 2] * z + view[2, 3] - bilinear(maps[k, 0], column, row)
         if not height > -8 * band:
             continue
-        distance, trust = height * bilinear(maps[k, 1], column, row), bilinear(maps[k, 2], column, row) ** 4
+        distance, robust_weights = height * bilinear(maps[k, 1], column, row), bilinear(maps[k, 2], column, row) ** 4
         if abs(distance) < band:
             # Far from a camera's own surface, its distance says little about another camera's.
-            weight, near = trust * (1 + CARVING - (distance / band) ** 4), True
+            weight, near = robust_weights * (1 + CARVING - (distance / band) ** 4), True
             total, weights = total + float(weight * distance), weights + float(weight)
         elif distance > 0:
-            total, weights = total + CARVING * float(trust) * band, weights + CARVING * float(trust)
+            total, weights = total + CARVING * float(robust_weights) * band, weights + CARVING * float(robust_weights)
     return total / weights if near else np.nan
 
 

@@ -1,4 +1,4 @@
-"""What an expert sees: patches of range maps around a point."""
+"""What a regressor sees: patches of range maps around a point."""
 
 import numpy as np
 

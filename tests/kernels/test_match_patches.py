@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.ndimage import gaussian_filter
 
-from fastlm.building.matching import disc
+from fastlm.training.building.matching import disc
 from fastlm_kernels.match_patches import match_patches
 from tests.reference.matching import shape_differences
 

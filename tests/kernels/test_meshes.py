@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial import Delaunay
 
-from fastlm.fitting.contacts import contacts
-from fastlm.surface.closest import SurfaceIndex
-from fastlm.surface.cloud import cloud_triangles
-from fastlm.surface.mesh import Mesh, crop, edges_of
-from fastlm.surface.pose import compose, move, rotation
+from fastlm.detection.registration.correspondences import correspondences
+from fastlm.geometry.closest import SurfaceIndex
+from fastlm.geometry.cloud import cloud_triangles
+from fastlm.geometry.mesh import Mesh, crop, edges_of
+from fastlm.geometry.transforms import compose, move, rotation
 from fastlm_kernels.diffuse import diffuse
 from fastlm_kernels.folds import mark_folds
 from fastlm_kernels.normals import vertex_normals
@@ -41,11 +41,11 @@ def test_closest_points_on_a_flat_triangle_and_for_a_query_that_is_not_finite():
     assert closest.points[0] == pytest.approx([1.5, 0, 0])
 
 
-def test_a_contact_needs_a_like_surface_under_the_point():
+def test_a_correspondence_needs_a_like_surface_under_the_point():
     square = SurfaceIndex(Mesh.of([[0, 0, 0], [9, 0, 0], [9, 9, 0], [0, 9, 0]], [[0, 1, 2], [0, 3, 2]]))
     points = np.array([[6, 2, 1], [2, 6, -2], [12, 4, 1], [6, 2, 1], [6, 2, 7]], np.float32)
     normals = np.array([[0, 0, 1], [0, 0, 1], [0, 0, 1], [1, 0, 0], [0, 0, 1]], np.float32)
-    gaps = contacts(square, points, normals, 5, 0.5)[1]
+    gaps = correspondences(square, points, normals, 5, 0.5)[1]
     assert gaps == pytest.approx([-1, 2, np.nan, np.nan, np.nan], nan_ok=True)
 
 

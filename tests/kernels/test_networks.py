@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fastlm.errors import ModelError
-from fastlm.guides import inverted
+from fastlm.core.errors import ModelError
+from fastlm.detection.constraints import inverted
 from fastlm.model.parts import Layer
 from fastlm.recipe.learning import Learner
 from fastlm_kernels.adam import MEMORY, MOMENTUM, adam_step

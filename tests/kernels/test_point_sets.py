@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fastlm.finding.proposing import polar_bins
-from fastlm.model.layouts import FinderLayout
-from fastlm.surface.pose import rotation
+from fastlm.detection.pose.candidates import polar_bins
+from fastlm.geometry.transforms import rotation
+from fastlm.model.layouts import PoseLayout
 from fastlm_kernels.point_cells import CELL, SIDE, sort_into_cells
 from fastlm_kernels.polar_map import DEPTH_SCALE, PLANE_RADIUS, polar_maps
 from fastlm_kernels.protrusion import LEAST_PEAK, PEAK_RADIUS, protrusions
@@ -41,12 +41,12 @@ def test_protrusions_match_a_tree_search(seed):
 def test_a_polar_map_lies_in_the_best_plane(seed):
     points, normals, starts = terrain(seed)
     tip = points[np.linalg.norm(points, axis=1).argmin()]
-    frames, maps = np.empty((1, 3, 3), np.float32), np.empty((1, polar_bins(FinderLayout()).max(), 2), np.float32)
-    polar_maps(points, starts, tip[None].copy(), normals[:1], polar_bins(FinderLayout()), frames, maps)
+    frames, maps = np.empty((1, 3, 3), np.float32), np.empty((1, polar_bins(PoseLayout()).max(), 2), np.float32)
+    polar_maps(points, starts, tip[None].copy(), normals[:1], polar_bins(PoseLayout()), frames, maps)
     near = points[np.linalg.norm(points - tip, axis=1) < PLANE_RADIUS]
     assert abs(frames[0, 2] @ np.linalg.eigh(np.cov(near.T))[1][:, 0]) > 0.9999
     assert frames[0, 2] @ normals[0] > 0 and np.linalg.det(frames[0]) == pytest.approx(1, abs=1e-5)
-    highest = surfaces.polar_map(points, tip, frames[0], polar_bins(FinderLayout()), 3 * CELL)
+    highest = surfaces.polar_map(points, tip, frames[0], polar_bins(PoseLayout()), 3 * CELL)
     inner = np.arange(len(highest)) % 6 < 4  # the rings that lie wholly within the cells that are searched
     assert np.where(maps[0, :, 1], maps[0, :, 0] / DEPTH_SCALE, np.nan)[inner] == pytest.approx(
         highest[inner], abs=1e-3, nan_ok=True

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from fastlm.locating.experts import NO_WARPS
-from fastlm.surface.pose import rotation
+from fastlm.detection.regression.regressors import NO_WARPS
+from fastlm.geometry.transforms import rotation
 from fastlm_kernels.close_crevices import close_crevices
 from fastlm_kernels.cut_spikes import cut_spikes
 from fastlm_kernels.fill_holes import fill_holes

@@ -3,12 +3,12 @@
 import numpy as np
 
 import fastlm
-from fastlm.model import Anchors
-from fastlm.surface.closest import SurfaceIndex
-from fastlm.surface.mesh import Mesh
-from fastlm.surface.pose import FLIP, move
-from fastlm.surface.range_map import draw
-from fastlm.surface.view import View
+from fastlm.geometry.closest import SurfaceIndex
+from fastlm.geometry.mesh import Mesh
+from fastlm.geometry.range_map import draw
+from fastlm.geometry.transforms import FLIP, move
+from fastlm.geometry.view import View
+from fastlm.model import BarycentricPoints
 from tests.reference.true_results import any_pose, face
 
 STEP = 2.5  # mm between its vertices, as seen from the front
@@ -30,5 +30,5 @@ def coarse_template(symmetric=True):
     renumbered = np.zeros(len(points), int)
     renumbered[used] = np.arange(len(used))
     closest = SurfaceIndex(mesh).closest(points[used], 1)
-    anchors = Anchors((), own.triangles[closest.triangles], closest.weights)
-    return fastlm.Scan(move(any_pose(5, 0.001), points[used]), renumbered[triangles]), anchors
+    barycentric = BarycentricPoints((), own.triangles[closest.triangles], closest.weights)
+    return fastlm.Scan(move(any_pose(5, 0.001), points[used]), renumbered[triangles]), barycentric

@@ -7,24 +7,24 @@ import numpy as np
 from click.testing import CliRunner
 
 import fastlm
+from fastlm.batch.store import Header, StoredTemplate, write_results
 from fastlm.cli import main
+from fastlm.geometry.transforms import compose, move, rotation
 from fastlm.simulation import draw_head
-from fastlm.store import Header, StoredTemplate, write_results
-from fastlm.surface.pose import compose, move, rotation
 
 
 def result_of(dense, pose=None, **fields):
     """The result for dense points in the face frame, on a scan from which `pose` leads to that frame."""
     model, pose = fastlm.load_model(), np.eye(4) if pose is None else pose
-    anchors, dense = model.anchors(), move(np.linalg.inv(pose), np.asarray(dense, float))
+    barycentric, dense = model.landmark_set(), move(np.linalg.inv(pose), np.asarray(dense, float))
     result = fastlm.Result(
-        landmarks=fastlm.Landmarks(anchors.names, anchors.on(dense)),
+        landmarks=fastlm.Landmarks(barycentric.names, barycentric.on(dense)),
         dense=dense,
         triangles=model.template.triangles,
         template_id=model.template.id,
         observed=np.ones(len(dense), bool),
-        uncertainty=dict.fromkeys(anchors.names, 2.0),
-        visibility=dict.fromkeys(anchors.names, "seen"),
+        uncertainty=dict.fromkeys(barycentric.names, 2.0),
+        visibility=dict.fromkeys(barycentric.names, "seen"),
         occlusion_class=None,
         pose=pose,
         mm_per_unit=1.0,
@@ -53,7 +53,7 @@ def header(mirror=True):
     model = fastlm.load_model()
     own = model.template
     template = StoredTemplate(own.id, own.vertices.astype(float), own.triangles, own.mirror if mirror else None)
-    return Header(model.anchors().names, template)
+    return Header(model.landmark_set().names, template)
 
 
 def stored(path, results, failures=None, mirror=True):

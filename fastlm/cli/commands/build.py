@@ -8,7 +8,7 @@ import click
 from fastlm.cli.options import overwrite_option, parallel_options
 from fastlm.cli.progress import Progress, one_line
 from fastlm.cli.running import long_run
-from fastlm.shell import quote
+from fastlm.core.shell import quote
 
 FEW_PEOPLE = 50  # below this, the modes hold nearly all of each face
 
@@ -28,8 +28,8 @@ def command(scans: tuple[str, ...], output: str, results: str | None, scheduler:
     results = results or f"{output.removesuffix(Path(output).suffix)}.results.h5"
     given = {name: value for name, value in options.items() if value is not None}
     with long_run("Run the same command to start again."), Progress("Building", "steps") as progress:
-        from fastlm.building import build_model
-        from fastlm.store import open_results
+        from fastlm.batch.store import open_results
+        from fastlm.training.building.build import build_model
 
         model = build_model(
             scans,
@@ -44,8 +44,9 @@ def command(scans: tuple[str, ...], output: str, results: str | None, scheduler:
     with open_results(results) as stored:
         used, left_out = len(stored), len(stored.failures)
     sizes = f"{len(model.template.vertices):,} points, {len(model.shape.modes)} modes"
+    count = len(model.landmark_set().names)
     lines = [
-        f"{output}: {sizes} and {len(model.anchors().names)} landmarks, from {used:,} scans ({left_out:,} left out)",
+        f"{output}: {sizes} and {count} landmarks, from {used:,} scans ({left_out:,} left out)",
         f"{results}: each scan's own correspondences, which identify people",
         *(["A model of so few people can reveal their faces; guard it as you do the scans."] * (used < FEW_PEOPLE)),
         f"Next: fastlm detect SCANS --model {quote(output)} -o results.h5",

@@ -48,9 +48,9 @@ def command(
     with long_run("The folder may be incomplete; run the same command again."):
         import numpy as np
 
+        from fastlm.batch.store import open_results
         from fastlm.cohort import study
         from fastlm.cohort.writing import COLOUR_LIMIT, FACES, check_folder, write_cohort
-        from fastlm.store import open_results
 
         with open_results(results) as stored:
             check_folder(stored, output, overwrite)

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from fastlm.cli.progress import Progress, one_line
-from fastlm.errors import ArgumentError
+from fastlm.core.errors import ArgumentError
 
 SEEDS = range(3)
 MARK = ".fastlm-demo"  # in a folder that the demo made, and so may write to again
@@ -23,9 +23,9 @@ MARK = ".fastlm-demo"  # in a folder that the demo made, and so may write to aga
 def command(output: Path) -> None:
     """Simulate a few scans, landmark them, and show where the outputs are."""
     import fastlm
-    from fastlm.batch.parallel import Workers
     from fastlm.batch.pictures import draw_pictures
-    from fastlm.outputs import Outputs
+    from fastlm.core.writing.outputs import Outputs
+    from fastlm.parallel.workers import Workers
     from fastlm.simulation.writing import write_simulated
 
     if output.exists() and any(output.iterdir()) and not (output / MARK).exists():

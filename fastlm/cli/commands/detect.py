@@ -8,7 +8,7 @@ import click
 from fastlm.cli.options import parallel_options
 from fastlm.cli.progress import Progress, one_line
 from fastlm.cli.running import long_run, say_if_unmerged
-from fastlm.shell import quote
+from fastlm.core.shell import quote
 
 if TYPE_CHECKING:
     from fastlm.batch.run import Summary

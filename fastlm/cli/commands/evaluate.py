@@ -28,12 +28,12 @@ def command(
     Prints each landmark's mean error and its standard deviation, in mm. With --groups it does so for each group too,
     and prints the confusion matrix if the groups are occlusion classes.
     """
+    from fastlm.batch.inputs import outputs_from
+    from fastlm.batch.store import open_results
     from fastlm.evaluation import evaluate
     from fastlm.evaluation.plot import cumulative_plot
     from fastlm.evaluation.tables import report, split, write_errors
-    from fastlm.inputs import outputs_from
-    from fastlm.picture import as_png
-    from fastlm.store import open_results
+    from fastlm.picture.faces import as_png
 
     if plot and not plot.lower().endswith(".png"):
         raise click.UsageError("--plot writes a PNG, so its file must end in .png")

@@ -29,7 +29,7 @@ def command(results: str, output: str, **options: Any) -> None:
       with a file for each scan:  ply obj bare-csv
     """
     with long_run("Files that were being written are left as they were."), Progress("Exporting") as progress:
-        from fastlm.formats.export import export_results
+        from fastlm.export.results import export_results
 
         exported = export_results(results, output, progress=progress, **options)
     count, what = len(exported.ids), "dense points" if options["dense"] else "landmarks"

@@ -7,7 +7,7 @@ import click
 from fastlm.cli.options import overwrite_option, parallel_options
 from fastlm.cli.progress import Progress, one_line
 from fastlm.cli.running import long_run
-from fastlm.errors import ArgumentError
+from fastlm.core.errors import ArgumentError
 
 LISTED = 3  # the commonest reasons for an empty value
 
@@ -38,9 +38,9 @@ def command(
     reason.
     """
     with long_run("Nothing was written."):
-        from fastlm.inputs import outputs_from
+        from fastlm.batch.inputs import outputs_from
+        from fastlm.batch.store import open_results
         from fastlm.measuring import measure
-        from fastlm.store import open_results
 
         with open_results(results) as stored, Progress("Measuring") as progress:
             outputs = outputs_from(stored, "measure", inputs=[measures], overwrite=overwrite)

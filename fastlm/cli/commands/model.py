@@ -8,7 +8,7 @@ import click
 from fastlm.cli.options import overwrite_option
 from fastlm.cli.progress import one_line
 from fastlm.cli.retemplate import retemplate
-from fastlm.errors import LandmarkError
+from fastlm.core.errors import LandmarkError
 
 
 @click.group()
@@ -32,9 +32,9 @@ def info(path: str | None) -> None:
         f"Methods: {', '.join(model.methods)}",
         f"Uncertainty: {'calibrated' if model.calibration else 'not calibrated'}",
     ]
-    for place, (name, anchors) in enumerate(model.landmark_sets.items()):
+    for place, (name, barycentric) in enumerate(model.landmark_sets.items()):
         kind = "Landmark set" if place else "Default landmark set"
-        lines.append(f"{kind} {name}, {len(anchors.names)} points: {' '.join(anchors.names)}")
+        lines.append(f"{kind} {name}, {len(barycentric.names)} points: {' '.join(barycentric.names)}")
     for line in lines:
         click.echo(one_line(line))
 
@@ -46,18 +46,18 @@ def info(path: str | None) -> None:
 @overwrite_option
 def mean_face(path: str | None, output: str, landmarks: str | None, overwrite: bool) -> None:
     """Write the mean face, to pick landmarks on."""
+    from fastlm.core.landmarks import Landmarks
+    from fastlm.core.writing.outputs import Outputs
     from fastlm.formats.landmarks import FORMATS, choose_format, format_landmarks
     from fastlm.formats.scans.writing import derived_mesh, mesh_format
     from fastlm.formats.table import encoded
-    from fastlm.landmarks import Landmarks
     from fastlm.model import load_model
-    from fastlm.outputs import Outputs
 
     model = load_model(path)
     files = {output: derived_mesh(model.mean_face, mesh_format(output))}
     if landmarks is not None:
-        anchors, format = model.anchors(), choose_format(landmarks, None, FORMATS)
-        points = Landmarks(anchors.names, anchors.on(model.template.vertices))
+        barycentric, format = model.landmark_set(), choose_format(landmarks, None, FORMATS)
+        points = Landmarks(barycentric.names, barycentric.on(model.template.vertices))
         files[landmarks] = encoded("".join(format_landmarks(points, format, Path(landmarks).stem, None)))
     outputs = Outputs("model mean-face", sources=[path], overwrite=overwrite)
     for file, content in files.items():
@@ -73,11 +73,11 @@ def mean_face(path: str | None, output: str, landmarks: str | None, overwrite: b
 @overwrite_option
 def annotate(paths: tuple[str, ...], output: str, name: str, overwrite: bool) -> None:
     """Make points that were picked on the mean face a model's default landmarks."""
+    from fastlm.core.writing.irreplaceable import HDF5_SIGNATURE
+    from fastlm.core.writing.outputs import Outputs
     from fastlm.formats import read_landmarks
-    from fastlm.irreplaceable import HDF5_SIGNATURE
     from fastlm.model import load_model
     from fastlm.model.model import SHIPPED
-    from fastlm.outputs import Outputs
 
     if len(paths) > 2:
         raise click.UsageError("give one model, or none, and one landmark file")

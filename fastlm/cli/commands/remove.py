@@ -15,7 +15,7 @@ def command(results: str, ids: tuple[str, ...]) -> None:
 
     The file is written anew without their points, corrections, names and hashes.
     """
-    from fastlm.store.removing import remove_scans
+    from fastlm.batch.store.removing import remove_scans
 
     for scan_id, removed in remove_scans(results, ids).items():
         click.echo(one_line(f"Erased {scan_id} from {results}."))

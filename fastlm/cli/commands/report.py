@@ -27,8 +27,8 @@ def command(
     It shows every scan with its landmarks, the worst first, and opens from disk with no network.
     """
     with long_run("Run the same command to go on."):
+        from fastlm.batch.store import open_results
         from fastlm.report import write_report
-        from fastlm.store import open_results
 
         with open_results(results) as stored, Progress("Drawing") as progress:
             report = write_report(

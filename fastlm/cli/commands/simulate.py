@@ -6,7 +6,7 @@ import click
 
 from fastlm.cli.options import parallel_options
 from fastlm.cli.progress import Progress, one_line
-from fastlm.errors import ArgumentError
+from fastlm.core.errors import ArgumentError
 
 
 @click.command()
@@ -29,7 +29,7 @@ def command(
 
     The faces are drawn from the shipped model, so they do not measure its accuracy.
     """
-    from fastlm.batch.parallel import Workers, jobs_for
+    from fastlm.parallel.workers import Workers, jobs_for
     from fastlm.simulation import OCCLUDERS
     from fastlm.simulation.writing import write_simulated
 

@@ -5,7 +5,7 @@ import click
 from fastlm.cli.options import names_option, overwrite_option, parallel_options
 from fastlm.cli.progress import Progress, one_line
 from fastlm.cli.running import long_run
-from fastlm.shell import quote
+from fastlm.core.shell import quote
 
 FEW_PEOPLE = 50  # below this, the patches' modes hold nearly all of each face's
 
@@ -39,10 +39,11 @@ def command(
     with long_run("No model was written."), Progress("Training") as progress:
         import numpy as np
 
+        from fastlm.core.writing.outputs import Outputs
         from fastlm.evaluation.tables import aligned, confusion_table, summary
         from fastlm.model.model import SHIPPED
-        from fastlm.outputs import Outputs
-        from fastlm.training import gather, train
+        from fastlm.training.gathering import gather
+        from fastlm.training.train import train
 
         gathered = gather(scans, labels, occlusions, names)
         outputs = Outputs("train", sources=[base, *gathered.files], inputs=[SHIPPED], overwrite=overwrite)
@@ -58,7 +59,7 @@ def command(
         )
         with outputs.writing(output) as temporary:
             training.model.save(temporary)
-    protocol, tables = training.model.anchors().names, list(training.errors.values())
+    protocol, tables = training.model.landmark_set().names, list(training.errors.values())
     rows = [["landmark", *(f"{method} {title}" for method in training.errors for title in ("n", "mean", "SD"))]]
     for name, *errors in [*zip(protocol, *(table.T for table in tables), strict=True), ("all", *tables)]:
         rows.append([name, *(cell for one in errors for cell in summary(one))])

@@ -8,14 +8,14 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from fastlm.errors import ArgumentError, LandmarkError
+from fastlm.core.errors import ArgumentError, LandmarkError
+from fastlm.core.landmarks import Landmarks
 from fastlm.formats.files import PathLike, check_file, naming_faults, quote, suffix_of
 from fastlm.formats.landmarks import bosphorus, ljson, meshlab, morphologika, slicer, tables, tps
 from fastlm.formats.landmarks.text import Specimen
 from fastlm.formats.limits import MAX_LANDMARK_BYTES
 from fastlm.formats.names import STANDARD_NAMES, match_names
 from fastlm.formats.table import text_file
-from fastlm.landmarks import Landmarks
 
 LANDMARK_SUFFIXES = (
     *(".csv", ".tsv", ".txt", ".mrk.json", ".json", ".fcsv", ".pp", ".tps", ".morphologika", ".ljson"),

@@ -4,10 +4,10 @@ import re
 
 import numpy as np
 
-from fastlm.errors import LandmarkError
+from fastlm.core.errors import LandmarkError
+from fastlm.core.landmarks import Landmarks
 from fastlm.formats.landmarks import text as shared
 from fastlm.formats.landmarks.text import Specimen, fault
-from fastlm.landmarks import Landmarks
 
 COUNT = re.compile(r"(?i)([0-9]{1,9})(\s+(\S+\s+)?(landmarks?|points?)\b.*)?")
 SIDE = re.compile(r"(?i)\b(left|right)\b")

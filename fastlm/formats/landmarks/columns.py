@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from fastlm.errors import LandmarkError
+from fastlm.core.errors import LandmarkError
 from fastlm.formats.files import quote
 from fastlm.formats.landmarks.text import to_number
 from fastlm.formats.table import unguard

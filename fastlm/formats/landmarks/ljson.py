@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from fastlm.errors import LandmarkError
+from fastlm.core.errors import LandmarkError
+from fastlm.core.landmarks import Landmarks
 from fastlm.formats.landmarks import text as shared
 from fastlm.formats.landmarks.text import Specimen
-from fastlm.landmarks import Landmarks
 
 DEFAULT_GROUP = "LJSON"  # menpo's name for the only group of a file
 

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from typing import Any
 from xml.etree import ElementTree
 
-from fastlm.errors import LandmarkError
+from fastlm.core.errors import LandmarkError
+from fastlm.core.landmarks import Landmarks
 from fastlm.formats.landmarks import text as shared
 from fastlm.formats.landmarks.text import Specimen
 from fastlm.formats.table import guard, unguard
-from fastlm.landmarks import Landmarks
 
 ENTITIES = {character: f"&#{character};" for character in b'&<>" =\t\r\n'}
 NOT_WORD = re.compile(r"\W")

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastlm.errors import ScanError
+from fastlm.core.errors import ScanError
+from fastlm.core.landmarks import Landmarks
 from fastlm.formats.names import match_names
 from fastlm.formats.scans.objects import as_scan
-from fastlm.landmarks import Landmarks
 from fastlm_kernels.arrays import Floats
 
 # 99 to nine nines, also with nines after the point. Signs do not count, since LPS and RAS differ by two.

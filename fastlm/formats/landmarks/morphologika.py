@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from urllib.parse import unquote
 
-from fastlm.errors import LandmarkError
+from fastlm.core.errors import LandmarkError
 from fastlm.formats.landmarks import text as shared
 from fastlm.formats.landmarks.text import Specimen, fault
 

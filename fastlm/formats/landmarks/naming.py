@@ -7,13 +7,13 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from fastlm.errors import ArgumentError, LandmarkError
+from fastlm.core.errors import ArgumentError, LandmarkError
+from fastlm.core.landmarks import Landmarks
 from fastlm.formats.files import PathLike, check_file, naming_faults, quote
 from fastlm.formats.landmarks import read_specimens
 from fastlm.formats.landmarks.columns import NAME_HEADS
 from fastlm.formats.limits import MAX_LANDMARK_BYTES
 from fastlm.formats.names import STANDARD_NAMES, match_names
-from fastlm.landmarks import Landmarks
 
 Names = PathLike | Iterable[str]
 ADVICE = "give their names in order with --names (names= in Python), as in --names n,prn,sn or --names names.txt"

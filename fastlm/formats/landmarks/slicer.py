@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from fastlm.errors import LandmarkError
+from fastlm.core.errors import LandmarkError
+from fastlm.core.landmarks import Landmarks
 from fastlm.formats.files import PathLike, quote
 from fastlm.formats.landmarks import text as shared
 from fastlm.formats.landmarks.missing import blanked
 from fastlm.formats.landmarks.text import Specimen, fault
 from fastlm.formats.table import csv_line, unguard
-from fastlm.landmarks import Landmarks
 
 # An identifier, from which Slicer reads the version. It is never fetched.
 SCHEMA = (

@@ -8,14 +8,14 @@ from itertools import islice
 
 import numpy as np
 
-from fastlm.errors import LandmarkError
+from fastlm.core.errors import LandmarkError
+from fastlm.core.landmarks import Landmarks
 from fastlm.formats.files import quote
 from fastlm.formats.landmarks import text as shared
 from fastlm.formats.landmarks.columns import Columns, from_data, from_header
 from fastlm.formats.landmarks.slicer import to_lps
 from fastlm.formats.landmarks.text import Point, Row, Specimen, fault
 from fastlm.formats.table import csv_line, unguard
-from fastlm.landmarks import Landmarks
 
 SEPARATORS = "\t;,| "  # a comma after those that allow a decimal comma
 MAX_TITLE_ROWS = 50

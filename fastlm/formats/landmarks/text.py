@@ -9,10 +9,10 @@ from urllib.parse import unquote
 
 import numpy as np
 
-from fastlm.errors import LandmarkError
+from fastlm.core.errors import LandmarkError
+from fastlm.core.landmarks import Landmarks
 from fastlm.formats.files import quote
 from fastlm.formats.landmarks.missing import blanked
-from fastlm.landmarks import Landmarks
 from fastlm_kernels.arrays import Floats
 
 # A scan's id ("" if the file gives none) and its landmarks.

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from fastlm.errors import ScanError
+from fastlm.core.errors import ScanError
+from fastlm.core.scan import Scan
 from fastlm.formats.files import PathLike, check_file, suffix_of
 from fastlm.formats.limits import MAX_SCAN_BYTES, check_counts
-from fastlm.scan import Scan
 
 # Suffix -> the module whose read_<module> function reads it.
 _READERS = {

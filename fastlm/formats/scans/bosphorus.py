@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from fastlm.errors import ScanError
+from fastlm.core.errors import ScanError
+from fastlm.core.scan import Scan
 from fastlm.formats.files import name_from
 from fastlm.formats.limits import check_counts
 from fastlm.formats.scans.grids import grid_scan
 from fastlm.formats.scans.images import Images
-from fastlm.scan import Scan
 
 HEADER = struct.Struct("<HHdH")  # rows, columns, the value of the background, the length of the photograph's name
 COUNT = struct.Struct("<I")

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from fastlm.errors import ScanError
+from fastlm.core.errors import ScanError
+from fastlm.core.scan import Scan
+from fastlm.core.texture import unusable
 from fastlm.formats.files import find_beside, line_number, read_unpacked
 from fastlm.formats.limits import check_counts
 from fastlm.formats.scans.grids import grid_scan
 from fastlm.formats.scans.images import Images
 from fastlm.formats.scans.numbers import numbers_in
-from fastlm.scan import Scan
-from fastlm.texture import unusable
 
 HEADER = re.compile(rb"(?i)\s*(\d{1,9}) +rows\s+(\d{1,9}) +columns\s+pixels[^:\r\n]*:")
 INVALID = -999_999

@@ -12,13 +12,13 @@ from urllib.parse import unquote
 import numpy as np
 from trimesh.exchange.gltf import load_gltf
 
-from fastlm.errors import ScanError
+from fastlm.core.errors import ScanError
+from fastlm.core.scan import Scan
+from fastlm.core.texture import unusable
 from fastlm.formats.files import check_file, find_beside, quote
 from fastlm.formats.limits import MAX_PARTS, MAX_SCAN_BYTES, check_counts
 from fastlm.formats.scans.images import Images
 from fastlm.formats.scans.parts import Part, join_parts
-from fastlm.scan import Scan
-from fastlm.texture import unusable
 
 GLB_HEADER = struct.Struct("<4sIII4s")  # magic, version, the file's length, then the JSON chunk's length and type
 POINTS, TRIANGLES, STRIP, FAN = 0, 4, 5, 6

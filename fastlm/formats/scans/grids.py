@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from fastlm.core.scan import Scan
 from fastlm.formats.scans.images import Images
 from fastlm.formats.scans.parts import Part, join_parts
-from fastlm.scan import Scan
 from fastlm_kernels.arrays import Bools, Floats
 
 # In usual edges. A surface seen at 85 degrees stretches an edge 11 times, so a longer one jumps between two surfaces.

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastlm.core.texture import IMAGE_FAULTS, Image, open_image, unusable
 from fastlm.formats.files import find_beside
-from fastlm.texture import IMAGE_FAULTS, Image, open_image, unusable
 
 
 class Images:

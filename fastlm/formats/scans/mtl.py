@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from fastlm.errors import ScanError
+from fastlm.core.errors import ScanError
 from fastlm.formats.files import check_file, find_beside, name_from
 from fastlm.formats.limits import MAX_MATERIAL_BYTES
 from fastlm.formats.scans.images import Images

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fastlm.errors import ScanError
+from fastlm.core.errors import ScanError
 from fastlm.formats.files import quote
 from fastlm_kernels.arrays import Bytes, Floats
 from fastlm_kernels.parse_numbers import PADDING, parse_numbers

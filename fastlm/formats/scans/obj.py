@@ -7,14 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
-from fastlm.errors import ScanError
+from fastlm.core.errors import ScanError
+from fastlm.core.scan import Scan
+from fastlm.core.texture import Texture, UvMap
 from fastlm.formats.files import line_number, quote
 from fastlm.formats.limits import MAX_TRIANGLES, MAX_VERTICES
 from fastlm.formats.scans.images import Images
 from fastlm.formats.scans.mtl import read_materials
 from fastlm.formats.scans.numbers import read_padded
-from fastlm.scan import Scan
-from fastlm.texture import Texture, UvMap
 from fastlm_kernels import parse_obj as parser
 from fastlm_kernels.arrays import Bytes, Floats, Ints
 from fastlm_kernels.parse_numbers import PADDING

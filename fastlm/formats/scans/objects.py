@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from fastlm.errors import ArgumentError
+from fastlm.core.errors import ArgumentError
+from fastlm.core.scan import Scan
 from fastlm.formats.scans import read_scan
 from fastlm.formats.scans.images import Images
 from fastlm.formats.scans.parts import Part, join_parts
-from fastlm.scan import Scan
 from fastlm_kernels.arrays import Floats
 
 NAME = "scan"

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from fastlm.errors import ScanError
+from fastlm.core.errors import ScanError
+from fastlm.core.scan import Scan
 from fastlm.formats.limits import check_counts
 from fastlm.formats.scans.parts import fans
 from fastlm.formats.scans.tables import load_rows
-from fastlm.scan import Scan
 from fastlm_kernels.arrays import Ints
 
 GAP = rb"(?:\s|#[^\r\n]*)*+"

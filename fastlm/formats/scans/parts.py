@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from fastlm.errors import ScanError
+from fastlm.core.errors import ScanError
+from fastlm.core.scan import Scan
+from fastlm.core.texture import Texture, UvMap
 from fastlm.formats.limits import check_counts
 from fastlm.formats.scans.images import Images
-from fastlm.scan import Scan
-from fastlm.texture import Texture, UvMap
 from fastlm_kernels.arrays import Floats, Ints
 
 GREY = 128  # for a part without colours, beside parts that have them

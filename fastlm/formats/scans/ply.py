@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from fastlm.errors import ScanError
+from fastlm.core.errors import ScanError
+from fastlm.core.scan import Scan
 from fastlm.formats.scans.images import Images
 from fastlm.formats.scans.parts import Part, join_parts
 from fastlm.formats.scans.ply_header import Header, read_header
 from fastlm.formats.scans.ply_tables import Tables, binary_tables, text_tables
-from fastlm.scan import Scan
 
 AXES = ("x", "y", "z")
 COLORS = (("red", "green", "blue"), ("diffuse_red", "diffuse_green", "diffuse_blue"), ("r", "g", "b"))

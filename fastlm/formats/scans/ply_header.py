@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from fastlm.errors import ScanError
+from fastlm.core.errors import ScanError
 from fastlm.formats.files import name_from, quote
 from fastlm.formats.limits import check_counts
 

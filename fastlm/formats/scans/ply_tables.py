@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fastlm.errors import ScanError
+from fastlm.core.errors import ScanError
 from fastlm.formats.files import quote
 from fastlm.formats.scans.ply_header import Element, Header
 from fastlm.formats.scans.tables import load_rows

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import pyvista_stl
 
-from fastlm.errors import ScanError
+from fastlm.core.errors import ScanError
+from fastlm.core.scan import Scan
 from fastlm.formats.files import line_number
 from fastlm.formats.limits import check_counts
 from fastlm.formats.scans.tables import load_rows
-from fastlm.scan import Scan
 
 HEADER_BYTES = 84
 FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribute", "<u2")])

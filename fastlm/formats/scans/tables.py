@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fastlm.errors import ScanError
+from fastlm.core.errors import ScanError
 from fastlm.formats.files import quote
 
 

@@ -9,14 +9,14 @@ from pathlib import Path
 
 import numpy as np
 
-from fastlm.errors import ScanError
+from fastlm.core.errors import ScanError
+from fastlm.core.scan import Scan
+from fastlm.core.texture import unusable
 from fastlm.formats.files import read_unpacked
 from fastlm.formats.limits import MAX_PARTS, check_counts
 from fastlm.formats.scans.images import Images
 from fastlm.formats.scans.parts import Part, fans, join_parts
 from fastlm.formats.scans.vrml_syntax import MAX_DEPTH, MAX_NODES, Node, Parser
-from fastlm.scan import Scan
-from fastlm.texture import unusable
 from fastlm_kernels.arrays import Floats, Ints
 
 HEADER = re.compile(rb"(?i)\s*#\s*VRML\s+V(\d)")

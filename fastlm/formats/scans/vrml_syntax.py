@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from fastlm.errors import ScanError
+from fastlm.core.errors import ScanError
 from fastlm.formats.files import line_number, name_from, quote
 from fastlm.formats.limits import MAX_PARTS, MAX_TRIANGLES
 from fastlm.formats.scans.numbers import numbers_in

@@ -15,11 +15,11 @@ from typing import Any
 
 import numpy as np
 
-from fastlm.errors import ScanError
+from fastlm.core.errors import ScanError
+from fastlm.core.scan import Scan
 from fastlm.formats.limits import check_counts
 from fastlm.formats.scans import vtk_process
 from fastlm.formats.scans.parts import Part, fans, join_parts
-from fastlm.scan import Scan
 
 # A reader that takes longer than a minute and a second for each MB has hung.
 PATIENCE_SECONDS, BYTES_PER_SECOND = 60, 2**20

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fastlm.atomic import replacing
-from fastlm.errors import ArgumentError
+from fastlm.core.errors import ArgumentError
+from fastlm.core.scan import Scan, is_far_out
+from fastlm.core.writing.atomic import replacing
+from fastlm.core.writing.seals import BLANK_SEAL
 from fastlm.formats.files import PathLike, suffix_of
-from fastlm.scan import Scan, is_far_out
-from fastlm.seals import BLANK_SEAL
 from fastlm_kernels.arrays import Floats
 
 ROWS_AT_ONCE = 50_000  # bounds the memory that formatting takes

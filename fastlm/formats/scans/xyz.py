@@ -3,10 +3,10 @@
 import re
 from pathlib import Path
 
-from fastlm.errors import ScanError
+from fastlm.core.errors import ScanError
+from fastlm.core.scan import Scan
 from fastlm.formats.limits import check_counts
 from fastlm.formats.scans.tables import color_columns, load_rows
-from fastlm.scan import Scan
 
 MAX_TITLE_LINES = 50
 ROW = re.compile(rb"(?i)\s*(?:(?:[-+]?[.,]?\d|nan)[^\s;,]*[\s;,]+){2}(?:[-+]?[.,]?\d|nan)")

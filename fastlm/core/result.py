@@ -1,0 +1,48 @@
+"""What detection gives for one scan."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from fastlm.core.landmarks import Landmarks
+from fastlm_kernels.arrays import Bools, Floats, Ints
+
+VISIBILITIES = ("seen", "covered", "outside")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """Landmarks and dense points, in the scan's own frame and units."""
+
+    landmarks: Landmarks
+    dense: Floats  # (P, 3) float64: row i is the same anatomical point on every scan
+    triangles: Ints  # (T, 3) int32: the template's
+    template_id: str
+    observed: Bools  # (P,): False where a dense point is inferred
+    uncertainty: Mapping[str, float]  # mm: the radius that holds the true point 9 times in 10; NaN if not calibrated
+    visibility: Mapping[str, str]  # one of VISIBILITIES
+    occlusion_class: str | None  # None if the model has no classifier
+    pose: Floats  # (4, 4): from the scan's frame and units to the face frame, in mm
+    mm_per_unit: float  # if the scale is unknown: what it would be for a face of average size
+    scale_source: str  # "stated", "guessed" or "unknown"
+    reasons: tuple[str, ...] = ()  # why someone should look at this scan
+    notes: tuple[str, ...] = ()  # remarks that need no review, such as a missing texture
+    manual: tuple[str, ...] = ()  # the landmarks that a person placed
+
+    @property
+    def status(self) -> str:
+        """Either "ok" or "review"."""
+        return "review" if self.reasons else "ok"
+
+    @property
+    def occluded(self) -> tuple[str, ...]:
+        """The names of the covered landmarks."""
+        return tuple(name for name, state in self.visibility.items() if state == "covered")
+
+    def __repr__(self) -> str:
+        return f"<Result {self.status}: {len(self.landmarks)} landmarks, {len(self.dense)} dense points>"
+
+    def _repr_png_(self) -> bytes:
+        """What a notebook shows: the landmarks on the dense points, since a result does not hold its scan."""
+        from fastlm.picture.faces import as_png, picture
+
+        return as_png(picture(None, self))

@@ -1,0 +1,107 @@
+"""One scan, from file to result."""
+
+import os
+from typing import Any
+
+import numpy as np
+
+from fastlm.core.landmarks import Landmarks
+from fastlm.core.result import VISIBILITIES, Result
+from fastlm.core.scan import Scan
+from fastlm.core.units import parse_units, settle_scale
+from fastlm.detection.basis import basis_of
+from fastlm.detection.constraints import Constraints
+from fastlm.detection.pose.face import Face, no_face
+from fastlm.detection.pose.hints import hinted_face
+from fastlm.detection.quality.occlusion import occlusion_class
+from fastlm.detection.quality.status import is_faceless, reasons
+from fastlm.detection.quality.uncertainty import MANUAL_RADIUS, radii, visibility, weigh_features
+from fastlm.detection.registration.fit import Fit, register
+from fastlm.detection.regression.cascade import regress_landmarks
+from fastlm.detection.sfam.stages import sfam_landmarks
+from fastlm.formats import as_scan
+from fastlm.geometry.transforms import face_pose, move, scale_of
+from fastlm.model import BarycentricPoints, Model, load_model
+from fastlm.parallel.threads import single_threaded
+from fastlm_kernels.arrays import Floats
+
+
+def detect(
+    scan: Any,
+    *,
+    model: Model | str | os.PathLike[str] | None = None,
+    method: str = "auto",
+    units: str | float | None = None,
+    hints: Landmarks | None = None,
+    pinned: Landmarks | None = None,
+    landmark_set: str | None = None,
+) -> Result:
+    """Put a model's landmarks and dense points on a scan: a path, a Scan, or a trimesh, PyVista or Open3D object.
+
+    `units` is "mm", "cm", "m", "in" or the mm in one unit. `hints` are three or more rough points that say where the
+    face is. `pinned` are landmarks that a person has placed exactly. Both are in the scan's frame.
+    """
+    model = model if isinstance(model, Model) else load_model(model)
+    model.check_options(method, landmark_set)
+    barycentric, stated, scan = model.landmark_set(landmark_set), parse_units(units), as_scan(scan).rounded()
+    with single_threaded():  # on matrices this small, BLAS's threads only get in each other's way
+        face, pins = hinted_face(scan, model, barycentric, hints, pinned)
+        fit = fit_face(face, model, method, pins, scan)
+        uncertainty = weigh_features(fit, model)
+        if hints is None and pins is None and is_faceless(fit, uncertainty, model):
+            raise no_face(scan)
+        return result_of(scan, fit, uncertainty, model, barycentric, stated, pins)
+
+
+def fit_face(
+    face: Face, model: Model, method: str = "auto", pins: Constraints | None = None, scan: Scan | None = None
+) -> Fit:
+    """From a pose to dense points. `pins` are in the scan's frame, and the SFAM takes its colours from `scan`."""
+    constraints = None
+    if method == "auto" and model.regressor:
+        face, constraints = regress_landmarks(face, basis_of(model), model.regressor)
+    elif method in ("auto", "sfam") and model.sfam:
+        constraints = sfam_landmarks(face, model, scan)
+    return register(face, model, constraints, pins, method)
+
+
+def result_of(
+    scan: Scan,
+    fit: Fit,
+    uncertainty: Floats | None,
+    model: Model,
+    barycentric: BarycentricPoints,
+    stated: float | None,
+    pins: Constraints | None,
+) -> Result:
+    dense = move(np.linalg.inv(fit.face.pose), fit.points)
+    pose = face_pose(dense, model.template.vertices)
+    mm_per_unit, scale_source = settle_scale(scale_of(pose), stated)
+    size = mm_per_unit / scale_of(pose)
+    pose[:3] *= size
+
+    points, radius = barycentric.on(dense), size * radii(fit, uncertainty, model, barycentric)
+    states = visibility(fit, barycentric)
+    manual = pins.barycentric.names if pins else ()
+    if pins:
+        rows = [barycentric.names.index(name) for name in manual]
+        points[rows], radius[rows], states[rows] = pins.points, MANUAL_RADIUS, 0
+    observed = fit.observed
+    if model.output:
+        dense, observed = model.output.on(dense, size * np.linalg.inv(pose[:3, :3])), model.output.observed(observed)
+    return Result(
+        landmarks=Landmarks(barycentric.names, points),
+        dense=dense,
+        triangles=model.output_template.triangles.copy(),
+        template_id=model.output_template.id,
+        observed=observed,
+        uncertainty=dict(zip(barycentric.names, radius.tolist(), strict=True)),
+        visibility={name: VISIBILITIES[state] for name, state in zip(barycentric.names, states.tolist(), strict=True)},
+        occlusion_class=occlusion_class(fit, model),
+        pose=pose,
+        mm_per_unit=mm_per_unit,
+        scale_source=scale_source,
+        reasons=reasons(fit, uncertainty, model, barycentric, manual, size, scale_source),
+        notes=scan.notes + (tuple(scan.texture.notes) if scan.texture else ()),
+        manual=manual,
+    )

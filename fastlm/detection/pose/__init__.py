@@ -1,0 +1,1 @@
+"""Pose estimation: finding the face in a scan, from shape alone, in any frame and unit."""

@@ -1,0 +1,103 @@
+"""The search over scales, for a scan of unknown size that may hold more than one face."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fastlm.detection.pose.candidates import propose
+from fastlm.detection.pose.refinement import refine, register
+from fastlm.detection.pose.sampling import Surface, Thinned
+from fastlm.geometry.transforms import compose, move, scale_of
+from fastlm.model import PoseEstimator
+from fastlm_kernels.arrays import Floats
+
+# What the whole surface might measure in the working frame, in mm squared: from half a face to an infant with a parent.
+AREAS = 14_000 * 2.0 ** np.arange(9)
+# These are log odds.
+WORTH_REFINING, WORTH_KEEPING, PLAUSIBLE, CERTAIN = -3.0, -2.5, 0.0, 6.0
+HEAD_CENTRE, HEAD_RADIUS = np.array([0, 10, -85]), 125.0  # mm
+COMPANIONS = (1.15, 2.3)  # the areas that suit another adult and an infant, per area that suits the first face
+LEAST_COMPANION = 7000.0  # mm squared: an infant's face, beside an adult's
+SAME_FACE = 45.0  # mm between nose tips
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    pose: Floats  # from the scan to the working frame
+    odds: float  # the log odds that it is a face
+
+
+def search(surface: Surface, estimator: PoseEstimator) -> list[Candidate]:
+    """The plausible faces, likeliest first."""
+    found = _search(surface, estimator, thorough=False)
+    if not found or found[0].odds < CERTAIN:
+        found = _distinct(found + _search(surface, estimator, thorough=True))
+    return found
+
+
+def _search(surface: Surface, estimator: PoseEstimator, *, thorough: bool) -> list[Candidate]:
+    found: list[Candidate] = []
+    for area in AREAS:
+        thinned = surface.thinned(area, estimator.layout.spacing)
+        found = _distinct(found + _look(*thinned, estimator, thorough))
+        if found and found[0].odds > CERTAIN:
+            return _distinct(found + _companions(surface, found[0], area, thinned, estimator))
+    return found
+
+
+def _companions(
+    surface: Surface, known: Candidate, searched: float, thinned: Thinned, estimator: PoseEstimator
+) -> list[Candidate]:
+    """Faces off the known one's head, at the smaller sizes that the search has not come to."""
+
+    def rest(points: Floats, normals: Floats, to_points: Floats) -> Thinned:
+        to_head = compose(np.eye(3), -HEAD_CENTRE) @ known.pose @ np.linalg.inv(to_points)
+        offsets = move(to_head.astype(np.float32), points)
+        rows = np.flatnonzero(np.einsum("ij,ij->i", offsets, offsets) > HEAD_RADIUS**2)
+        return points.take(rows, axis=0), normals.take(rows, axis=0), to_points
+
+    own = surface.area * scale_of(known.pose) ** 2
+    if own * len(rest(*thinned)[0]) / len(thinned[0]) < LEAST_COMPANION:
+        return []
+    areas = [_stepped(own * factor) for factor in COMPANIONS if own * factor > 1.45 * searched]
+    return [
+        one
+        for area in areas
+        for one in _look(*rest(*surface.thinned(area, estimator.layout.spacing)), estimator, False)
+    ]
+
+
+def _look(
+    points: Floats, normals: Floats, to_points: Floats, estimator: PoseEstimator, thorough: bool
+) -> list[Candidate]:
+    """Propose poses at one scale, refine them, and keep those that end on a face."""
+    poses, odds = propose(points, normals, estimator, thorough=thorough)
+    poses = poses[odds > WORTH_REFINING - 4 * thorough][: 48 if thorough else 4]
+    for least in (WORTH_KEEPING - 2, WORTH_KEEPING) * thorough + (WORTH_KEEPING, WORTH_KEEPING, PLAUSIBLE):
+        if len(poses):
+            poses, odds = refine(points, poses, estimator)
+            poses, odds = poses[odds > least], odds[odds > least]
+    return [Candidate(pose @ to_points, float(score)) for pose, score in zip(poses, odds, strict=False)]
+
+
+def _stepped(area: float) -> float:
+    """The nearest of some fixed areas, since any change of the area moves every thinned point."""
+    return min(2 ** (np.rint(4 * np.log2(area)) / 4), 2 * AREAS[-1])
+
+
+def _distinct(candidates: list[Candidate]) -> list[Candidate]:
+    kept: list[Candidate] = []
+    for one in sorted(candidates, key=lambda one: -one.odds):
+        tip = np.linalg.inv(one.pose)[:3, 3]
+        if all(np.linalg.norm(move(other.pose, tip)) > SAME_FACE for other in kept):
+            kept.append(one)
+    return kept
+
+
+def polish(surface: Surface, pose: Floats, estimator: PoseEstimator, steps: int = 2) -> Candidate:
+    """The pose refined on points that are thinned at its own scale, so that it depends little on how it was found."""
+    points, _, to_points = surface.thinned(_stepped(surface.area * scale_of(pose) ** 2), estimator.layout.spacing)
+    poses = (pose @ np.linalg.inv(to_points))[None]
+    for _ in range(steps):
+        poses, odds = refine(points, poses, estimator)
+    return Candidate(register(points, poses[0], estimator) @ to_points, float(odds[0]))

@@ -1,0 +1,37 @@
+"""The size that a face's proportions suggest: a child's jaw and nose are small beside its eyes and brow."""
+
+import numpy as np
+
+from fastlm.model import Model
+from fastlm_kernels.arrays import Floats
+
+# Two landmarks, their distance on the mean adult face, and what each mm more adds to the logarithm of the size.
+# Fitted to simulated heads from birth to 40, of which it gives the size to 5%.
+GROWTH = (
+    ("ex_#", "gn", 122.3, 0.0060),
+    ("sci_#", "go_#", 130.6, 0.0042),
+    ("prn", "sbal_#", 27.7, 0.0080),
+    ("t_#", "m", 136.6, -0.0069),
+    ("ls", "en_#", 65.9, 0.0066),
+    ("pg", "go_#", 100.8, 0.0035),
+)
+USUAL_SIZE = 0.98
+SUITING = (0.8, 1.45)  # a size over the suggested one. Adults keep childlike proportions oftener than the reverse.
+
+
+def proportion_fault(points: Floats, model: Model, size: float) -> str:
+    """Why a guessed size does not suit dense points in the working frame; or ""."""
+    barycentric = model.landmark_sets.get("farkas", model.landmark_set())
+    marks = dict(zip(barycentric.names, barycentric.on(points), strict=True))
+    suggested = USUAL_SIZE
+    for start, end, usual, growth in GROWTH:
+        for a, b in ((start.replace("#", side), end.replace("#", side)) for side in "lr"):
+            if a in marks and b in marks:  # a built model may be cropped
+                suggested *= np.exp(growth / 2 * (np.linalg.norm(marks[a] - marks[b]) - usual))
+    suggested = min(suggested, 1.0)  # growth ends
+    if SUITING[0] <= size / suggested <= SUITING[1]:
+        return ""
+    return (
+        f"in the guessed unit this face is {size:.2f} times an adult's size, "
+        f"but its proportions suggest {suggested:.2f}; state the unit"
+    )

@@ -1,0 +1,27 @@
+"""How the points of a fitted surface meet a scan."""
+
+import numpy as np
+
+from fastlm.geometry.closest import Closest, SurfaceIndex
+from fastlm_kernels.arrays import Floats, Ints
+from fastlm_kernels.correspondence import correspondence_gaps
+
+
+def correspondences(
+    index: SurfaceIndex, points: Floats, normals: Floats, reach: float, agreement: float, guess: Ints | None = None
+) -> tuple[Closest, Floats]:
+    """(the closest points, the mm to each along the normal). Points and normals are float32.
+
+    A gap is NaN past `reach`, past the scan's edge, and where the cosine between the surfaces is below `agreement`.
+    """
+    closest, gaps = index.closest(points, reach, guess), np.empty(len(points), np.float32)
+    vertices, triangles = index.mesh.vertices, index.mesh.triangles
+    correspondence_gaps(
+        points, normals, closest.points, closest.weights, closest.triangles, vertices, triangles, agreement, gaps
+    )
+    return closest, gaps
+
+
+def robust_weights(gaps: Floats, tolerance: Floats | float) -> Floats:
+    """From 1 for a perfect correspondence, through a quarter at `tolerance`, to 0 for none."""
+    return np.fmax(1 / (1 + np.square(gaps / tolerance)) ** 2, 0)

@@ -1,1 +1,0 @@
-"""The dense fit: the shape model first, then a free deformation, and last a projection onto the scan."""

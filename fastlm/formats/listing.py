@@ -1,0 +1,103 @@
+"""Finding the scans in folders, and giving each an id."""
+
+import os
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
+
+from fastlm.core.errors import ArgumentError
+from fastlm.core.writing.irreplaceable import SURFACE_SUFFIXES
+from fastlm.core.writing.seals import read_seal
+from fastlm.formats import SCAN_SUFFIXES
+from fastlm.formats.files import suffix_of
+
+PathLike = str | os.PathLike[str]
+
+
+def list_scans(paths: PathLike | Iterable[PathLike], root: PathLike | None = None) -> dict[str, Path]:
+    """Id to absolute path, in order of id, for the files given and the scans in and below the folders given."""
+    given = absolute_paths(paths)
+    return give_ids(find_scans(given), default_root(given) if root is None else Path(os.path.abspath(root)))
+
+
+def absolute_paths(paths: PathLike | Iterable[PathLike]) -> list[Path]:
+    """Links stay as they are, so that a folder of links to scans names them as the user sees them."""
+    try:
+        given = [os.path.abspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    except TypeError:
+        raise ArgumentError("scans must be paths, or a mapping from id to path or Scan") from None
+    if not given:
+        raise ArgumentError("no scans were given")
+    if not any(map(os.path.lexists, given)):
+        raise ArgumentError(f"{given[0]}: no such file or folder")
+    return [Path(path) for path in given]
+
+
+def default_root(given: Iterable[Path]) -> Path:
+    """The folder given, or the deepest one that holds all that was given."""
+    try:
+        return Path(os.path.commonpath([path if os.path.isdir(path) else path.parent for path in given]))
+    except ValueError:
+        raise ArgumentError("the scans lie on different drives; give them in separate runs") from None
+
+
+def find_scans(given: list[Path]) -> list[Path]:
+    """Each file once. A file that was named counts whatever it is, so that it is reported if it is no scan."""
+    found = dict.fromkeys(scan for path in given for scan in (_scans_in(path) if os.path.isdir(path) else [path]))
+    if not found:
+        if derived := next((file for path in given for file in walk(path, SCAN_SUFFIXES)), None):
+            raise ArgumentError(
+                f"{given[0]}: no scans were found, only meshes that fastlm wrote, such as {derived.name}; "
+                "to take those for scans, name the files"
+            )
+        raise ArgumentError(f"{given[0]}: no scans were found; fastlm reads {' '.join(sorted(SCAN_SUFFIXES))}")
+    return list(found)
+
+
+def _scans_in(folder: Path) -> list[Path]:
+    """The scans in and below a folder. Those in a format that is not read are among them, so that they are reported."""
+    files = [file for file in sorted(walk(folder, SURFACE_SUFFIXES)) if not _is_derived(file)]
+    scans = [file for file in files if suffix_of(file, SCAN_SUFFIXES)]
+    # A scanner's own file often lies beside the mesh that was made from it, and is then no further person.
+    captures = set(map(_capture, scans))
+    return scans + list({_capture(file): file for file in files if _capture(file) not in captures}.values())
+
+
+def _capture(file: Path) -> tuple[Path, str]:
+    suffix = suffix_of(file, SURFACE_SUFFIXES) or ""
+    return file.parent, "" if suffix == ".dcm" else file.name.casefold().removesuffix(suffix)  # a series is one scan
+
+
+def _is_derived(file: Path) -> bool:
+    return file.suffix.lower() in (".ply", ".obj") and os.path.isfile(file) and read_seal(file) is not None
+
+
+def give_ids(files: Iterable[Path], root: Path) -> dict[str, Path]:
+    scans: dict[str, Path] = {}
+    for path in files:
+        if not path.is_relative_to(root) or path == root:
+            raise ArgumentError(f"{path} is not below the root, {root}")
+        # An id is valid UTF-8 even where the file's name is not.
+        scan_id = path.relative_to(root).as_posix().encode("utf-8", "backslashreplace").decode()
+        if scans.setdefault(scan_id, path) != path:
+            raise ArgumentError(f"{scans[scan_id]} and {path} would both have the id {scan_id}")
+    return dict(sorted(scans.items()))
+
+
+def walk(folder: Path, suffixes: Collection[str], above: tuple[str, ...] = ()) -> Iterator[Path]:
+    """The files with these suffixes in and below a folder, hidden ones aside."""
+    real = os.path.realpath(folder)
+    if real in above:  # a link back to a folder that we are in
+        return
+    try:
+        entries = list(os.scandir(folder))
+    except OSError as error:
+        if folder.name in ("lost+found", "System Volume Information", "$RECYCLE.BIN"):  # at the top of any disk
+            return
+        raise ArgumentError(f"{folder}: the folder cannot be read: {error.strerror}") from error
+    for entry in entries:
+        if entry.name.startswith("."):  # among them macOS's "._face.obj", which is no scan
+            continue
+        if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():  # the latter raises at a loop of links
+            yield from walk(folder / entry.name, suffixes, (*above, real))
+        elif suffix_of(entry.name, suffixes):
+            yield folder / entry.name

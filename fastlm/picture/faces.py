@@ -1,0 +1,226 @@
+"""Pictures of scans and results, drawn from range maps, so that they need no OpenGL."""
+
+import io
+from functools import cache
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from fastlm.core.errors import ArgumentError
+from fastlm.core.result import Result
+from fastlm.core.scan import Scan
+from fastlm.geometry.mesh import Mesh, crop
+from fastlm.geometry.range_map import NO_OWNER, draw
+from fastlm.geometry.transforms import compose, move
+from fastlm.geometry.view import View
+from fastlm_kernels.arrays import Floats, Ints
+from fastlm_kernels.shade import shade
+
+# Everything is drawn in a frame whose unit is the pixel. A camera sees one more on each side, which shading needs.
+HEIGHT = 400
+PANELS = (
+    View(-90, 0, (0, 0, 0), (HEIGHT + 2, 282)),  # the subject's right
+    View(0, 0, (0, 0, 0), (HEIGHT + 2, 342)),
+    View(90, 0, (0, 0, 0), (HEIGHT + 2, 282)),
+)
+LEFTS = np.cumsum([0] + [view.shape[1] - 2 for view in PANELS]).tolist()  # where each panel starts, and the width
+FACE_BOX = np.array([300, 356, 250])  # pixels along x, y and z that a face may fill, which leaves some hair and neck
+SHOWN = np.array([[-260.0, -210, -200], [260, 210, 330]])  # further out lies clutter that would only hide the face
+MIDLINE = 14  # pixels, some 7 mm: a landmark this near the midline shows from both sides
+CAPTION = 22  # pixels: the height of a line of text
+TILE = 300  # pixels: the side of each view of a scan that has no result
+AXES = {"+z": (0, 0), "+x": (90, 0), "+y": (0, 90), "-z": (180, 0), "-x": (-90, 0), "-y": (0, -90)}  # yaw and pitch
+STRAYS = 0.1  # percent of the vertices, at each end of an axis, that may fall outside those views
+MOST_SAMPLED = 20_000  # vertices: enough to find a scan's extent, or to show a cloud as dots
+
+LIGHT = np.array([0.0, 0.38, 0.925], np.float32)  # from above and not from a side, so that symmetry looks symmetric
+BACKGROUND, SHADOW, CLAY, TEXT = (30, 34, 40), (62, 56, 54), (236, 226, 214), (205, 210, 216)
+PALETTE = np.vstack([BACKGROUND, np.linspace(SHADOW, CLAY, 255)]).astype(np.uint8).tobytes()
+LIT_SHARE = 0.35  # how much of the shading goes over colours, which hold the light of their own photograph
+# Each kind has its own shape too, for those who cannot tell the colours apart.
+MARKERS = {"seen": (0, 200, 90), "covered": (255, 140, 0), "outside": (235, 70, 235), "manual": (40, 150, 255)}
+MARKER_RADIUS = 5  # pixels from the middle of a marker's image to its edge
+SMOOTHING = 8  # markers are drawn this many times too large, and then reduced
+
+
+def picture(scan: Scan | None, result: Result | None = None, *, color: bool = False) -> Image.Image:
+    """The scan from the subject's right, the front and the left, with the result's landmarks.
+
+    With no result, the scan is shown along its own six axes. With no scan, the result's dense points stand in for it.
+    `color` adds the texture or the vertex colours, which takes several times as long.
+    """
+    if result is None:
+        if scan is None:
+            raise ArgumentError("a picture needs a scan, a result or both")
+        return _all_round(scan, color)
+    scan = Scan(result.dense, result.triangles) if scan is None else scan
+    framing = _framing(result)
+    image = _backdrop().copy()
+    for left, panel in zip(LEFTS, _render(scan, framing, SHOWN, PANELS, color), strict=False):
+        image.paste(panel, (left, 0))
+    kinds = marker_kinds(result)
+    for panel_places in marker_places(result, framing).tolist():
+        for kind, (x, y) in zip(kinds, panel_places, strict=True):
+            if x >= 0:
+                marker, mask = _marker(kind)
+                image.paste(marker, (x - MARKER_RADIUS, y - MARKER_RADIUS), mask)
+    return image
+
+
+def marker_kinds(result: Result) -> list[str]:
+    """Each landmark's key in MARKERS."""
+    return ["manual" if name in result.manual else result.visibility[name] for name in result.landmarks]
+
+
+def marker_places(result: Result, framing: Floats | None = None) -> Ints:
+    """(3, L, 2): each landmark's pixel, from the picture's top left, in each panel. -1 where it is not drawn."""
+    points = move(_framing(result) if framing is None else framing, result.landmarks.points)
+    sides = np.array([name.endswith("_l") - name.endswith("_r") for name in result.landmarks])
+    sides = np.where(np.abs(points[:, 0]) > MIDLINE, np.sign(points[:, 0]), sides)
+    places = np.empty((len(PANELS), len(points), 2), np.int16)
+    for number, view in enumerate(PANELS):
+        x, y = np.rint(move(view.matrix, points)[:, :2]).T
+        drawn = np.isfinite(x) & (sides * view.yaw >= 0)
+        places[number] = np.where(drawn, [LEFTS[number] + x - 1, HEIGHT - y], -1).T
+    return places
+
+
+def picture_of(scan: Scan) -> Image.Image:
+    """A surface that lies in the face frame, such as a mean face, in its colours and with no landmarks."""
+    image = Image.new("RGB", (LEFTS[-1], HEIGHT))
+    for left, panel in zip(LEFTS, _render(scan, _fitted(scan.vertices, FACE_BOX), SHOWN, PANELS, True), strict=False):
+        image.paste(panel, (left, 0))
+    return image
+
+
+def as_png(image: Image.Image) -> bytes:
+    file = io.BytesIO()
+    image.save(file, "PNG")
+    return file.getvalue()
+
+
+def _framing(result: Result) -> Floats:
+    """From the scan's frame to pixels about the middle of the face, so that an infant's face fills the picture too."""
+    points = np.concatenate([result.landmarks.points, result.dense[:: max(len(result.dense) // 400, 1)]])
+    return _fitted(move(result.pose, points), FACE_BOX) @ result.pose
+
+
+def _fitted(points: Floats, box: Ints | float, strays: float = 0.0) -> Floats:
+    """The scaling and shift that centre the finite points in a box of this size."""
+    axes = points[np.isfinite(points).all(axis=1)].T.copy()
+    if not axes.size:
+        return np.eye(4)
+    low, high = np.percentile(axes, [strays, 100 - strays], axis=1) if strays else (axes.min(axis=1), axes.max(axis=1))
+    scale = 1 / (np.max((high - low) / box) or 1.0)
+    return compose(scale * np.eye(3), -scale * (low + high) / 2)
+
+
+def _all_round(scan: Scan, color: bool) -> Image.Image:
+    framing = _fitted(_sampled(scan), 0.88 * TILE, STRAYS)
+    views = tuple(View(yaw, pitch, (0, 0, 0), (TILE + 2, TILE + 2)) for yaw, pitch in AXES.values())
+    box = np.outer([-TILE, TILE], np.ones(3))
+    image = Image.new("RGB", (3 * TILE, 2 * TILE + CAPTION), BACKGROUND)
+    for number, (axis, tile) in enumerate(zip(AXES, _render(scan, framing, box, views, color), strict=True)):
+        left, top = number % 3 * TILE, number // 3 * TILE
+        image.paste(tile, (left, top))
+        write(image, (left + 8, top + CAPTION // 2), f"from {axis}")
+    faces = "no" if scan.triangles is None else f"{len(scan.triangles):,}"
+    caption = f"{len(scan.vertices):,} vertices, {faces} triangles. Each view is {TILE / framing[0, 0]:.3g} units wide."
+    write(image, (8, 2 * TILE + CAPTION // 2), caption)
+    return image
+
+
+def _sampled(scan: Scan) -> Floats:
+    return scan.vertices[:: len(scan.vertices) // MOST_SAMPLED + 1]
+
+
+def _render(scan: Scan, framing: Floats, box: Floats, views: tuple[View, ...], color: bool) -> list[Image.Image]:
+    if scan.triangles is None:
+        from fastlm.geometry.cloud import cloud_triangles
+
+        scan = Scan(scan.vertices, cloud_triangles(scan.vertices), scan.colors)
+    triangles = np.empty((0, 3), np.int32) if scan.triangles is None else scan.triangles
+    mesh, sources = crop(scan.vertices, triangles, framing, box)
+    if not len(sources):
+        return [_dots(_sampled(scan), framing, view) for view in views]
+    color &= scan.colors is not None or scan.texture is not None
+    images = []
+    for view in views:
+        owner = np.full(view.shape, -1, np.int32) if color else NO_OWNER
+        tones = np.empty((view.shape[0] - 2, view.shape[1] - 2), np.uint8)
+        shade(draw(mesh, view, owner=owner), LIGHT, tones)
+        image = Image.fromarray(tones)
+        image.putpalette(PALETTE)
+        image = image.convert("RGB")
+        if color:
+            rows, columns = np.nonzero(tones)
+            pixels = np.column_stack([columns + 1, len(tones) - rows])
+            under = owner[pixels[:, 1], pixels[:, 0]]
+            colors = scan.color_at(sources[under], _weights(mesh, view, under, pixels))
+            colors *= 1 - LIT_SHARE + LIT_SHARE / 255 * tones[rows, columns, None]
+            painted = np.array(image)
+            painted[rows, columns] = np.where(np.isnan(colors), painted[rows, columns], np.clip(colors, 0, 255))
+            image = Image.fromarray(painted)
+        images.append(image)
+    return images
+
+
+def _weights(mesh: Mesh, view: View, triangles: Ints, pixels: Ints) -> Floats:
+    """(n, 3): the barycentric weights of (n, 2) pixels in the triangles that lie over them."""
+    corners = move(view.matrix, mesh.vertices)[:, :2][mesh.triangles[triangles]] - pixels[:, None]
+    following, last = corners[:, [1, 2, 0]], corners[:, [2, 0, 1]]
+    areas = np.abs(following[..., 0] * last[..., 1] - following[..., 1] * last[..., 0]) + 1e-12
+    return areas / areas.sum(axis=1, keepdims=True)
+
+
+def _dots(vertices: Floats, framing: Floats, view: View) -> Image.Image:
+    """Points that make no surface."""
+    image = Image.new("RGB", (view.shape[1] - 2, view.shape[0] - 2), BACKGROUND)
+    with np.errstate(invalid="ignore", over="ignore"):
+        places = move(view.matrix @ framing, vertices)[:, :2] * [1, -1] + [-1, image.height]
+    pen = ImageDraw.Draw(image)
+    for x, y in np.unique(np.rint(places[(np.abs(places) < image.size).all(axis=1)]), axis=0).tolist():
+        pen.rectangle((x - 1, y - 1, x + 1, y + 1), CLAY)
+    return image
+
+
+@cache
+def _marker(kind: str) -> tuple[Image.Image, Image.Image]:
+    """A marker's colours and its mask. A dark rim sets it off from light skin."""
+    side = (2 * MARKER_RADIUS + 1) * SMOOTHING
+    x, y = np.abs(np.mgrid[:side, :side] + 0.5 - side / 2) / SMOOTHING
+    beyond = {  # pixels from the coloured shape
+        "seen": np.hypot(x, y) - 2.1,
+        "covered": np.abs(np.hypot(x, y) - 3.2) - 0.9,
+        "outside": np.maximum(np.abs(x - y) - 1.2, x + y - 7) / np.sqrt(2),
+        "manual": np.maximum(x, y) - 2.6,
+    }[kind]
+    pixels = np.zeros((side, side, 4), np.uint8)
+    pixels[beyond < 0.8] = 0, 0, 0, 200
+    pixels[beyond < 0] = *MARKERS[kind], 255
+    marker = Image.fromarray(pixels).reduce(SMOOTHING)
+    return marker.convert("RGB"), marker.getchannel("A")
+
+
+@cache
+def _backdrop() -> Image.Image:
+    """An empty picture with its key."""
+    image, middle = Image.new("RGB", (LEFTS[-1], HEIGHT + CAPTION), BACKGROUND), HEIGHT + CAPTION // 2
+    write(image, (8, middle), "subject's right")
+    write(image, (LEFTS[-1] - 8, middle), "subject's left", "rm")
+    for number, kind in enumerate(MARKERS):
+        left = LEFTS[1] + 15 + 82 * number
+        marker, mask = _marker(kind)
+        image.paste(marker, (left, middle - MARKER_RADIUS), mask)
+        write(image, (left + 15, middle), kind)
+    return image
+
+
+def write(image: Image.Image, place: tuple[int, int], text: str, anchor: str = "lm") -> None:
+    """Put a line of text on a picture. The anchor is Pillow's."""
+    ImageDraw.Draw(image).text(place, text, TEXT, _font(), anchor)
+
+
+@cache
+def _font() -> ImageFont.ImageFont | ImageFont.FreeTypeFont:
+    return ImageFont.load_default(13)

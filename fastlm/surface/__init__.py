@@ -1,1 +1,0 @@
-"""Meshes as the kernels want them, and what every stage asks of one: range maps, closest points and poses."""
