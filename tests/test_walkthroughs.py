@@ -1,4 +1,4 @@
-"""The blocks of docs/walkthroughs.md, run as they are written. What a person does in Slicer is done in between."""
+"""The blocks of docs/tutorial.md, run as they are written. What a person does in Slicer is done in between."""
 
 import csv
 import re
@@ -15,7 +15,7 @@ import fastlm
 from tests.reference.templates import coarse_template
 from tests.reference.true_results import run
 
-PAGE = (Path(__file__).parents[1] / "docs" / "walkthroughs.md").read_text("utf-8")
+PAGE = (Path(__file__).parents[1] / "docs" / "tutorial.md").read_text("utf-8")
 OPENING, COHORT, PROTOCOL, EMBEDDING = (
     re.findall(r"```(\w+)\n(.*?)```", section, re.DOTALL) for section in PAGE.split("\n## ")
 )

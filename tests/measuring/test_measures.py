@@ -264,5 +264,5 @@ def test_the_command_writes_long_and_wide_tables_and_spares_its_inputs(tmp_path)
 
 
 def test_the_manual_lists_every_standard_measure():
-    manual = (Path(__file__).parents[2] / "docs" / "measures.md").read_text("utf-8")
+    manual = (Path(__file__).parents[2] / "docs" / "guides" / "measures.md").read_text("utf-8")
     assert [name for name in DEFINED if f"`{name.removesuffix('_l').removesuffix('_r')}`" not in manual] == []

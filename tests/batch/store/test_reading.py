@@ -10,7 +10,7 @@ from fastlm.batch.store import ResultsWriter, Source, write_results
 from fastlm_schema import results as schema
 from tests.batch.store.made_up import HEADER, NAMES, assert_same, made_up
 
-MANUAL = Path(__file__).parents[3] / "docs" / "results-file.md"
+MANUAL = Path(__file__).parents[3] / "docs" / "reference" / "results-file.md"
 IDS = ("a/face.obj", "b/face.obj", "Zoë 顔.ply")
 
 
