@@ -20,7 +20,7 @@ LISTED = 10  # the most lines of one kind in the summary; failures are all liste
 @click.argument("scans", metavar="SCAN|DIR...", nargs=-1, required=True)
 @click.option("-o", "--output", metavar="FILE", required=True, help="The results file to make, or to add to.")
 @click.option("--model", metavar="FILE", help="A model file.  [default: the shipped model]")
-@click.option("--method", metavar="NAME", default="auto", show_default=True, help="auto, dense or sfam.")
+@click.option("--method", metavar="NAME", default="auto", show_default=True, help="auto, dense, gilani or sfam.")
 @click.option("--units", metavar="UNIT", help="mm, cm, m, in, or a number of mm per unit.  [default: guessed]")
 @click.option("--landmark-set", metavar="NAME", help="One of the model's landmark sets.  [default: its first]")
 @click.option("--hints", metavar="DIR", help="Landmark files, named after scans, with three or more rough points.")
