@@ -42,6 +42,7 @@ SOURCE = {
     "units": Field(TEXT, (), "the stated mm per unit; empty if none was stated"),
     "hints": Field(TEXT, (), "JSON object from name to point: the hints; empty if there were none"),
     "pinned": Field(TEXT, (), "JSON object from name to point: the corrections that the fit was given; empty if none"),
+    "hidden": Field(TEXT, (), "JSON list: the landmarks that a person marked not visible; empty if none", since=2),
     "outdated": Field(TEXT, (), "JSON list of [kind, name]: the work that was done on another surface", since=2),
     "fastlm_version": Field(TEXT, (), "the release that processed the scan"),
 }
@@ -63,9 +64,10 @@ SCANS = {
     "pose": Field("float64", ("scan", 4, 4), "from the scan's frame and units to the face frame, in mm"),
     "mm_per_unit": Field("float64", ("scan",), "if the scale is unknown: what it would be for an average face"),
     "scale_source": Field(TEXT, ("scan",), "stated, guessed or unknown"),
-    "status": Field(TEXT, ("scan",), "ok or review"),
+    "status": Field(TEXT, ("scan",), "ok, review or excluded; an accepted scan is ok"),
     "occlusion_class": Field(TEXT, ("scan",), "empty if the model has no classifier"),
     "reasons": Field(TEXT, ("scan",), "JSON list: why someone should look at the scan"),
+    "reason_codes": Field(TEXT, ("scan",), "JSON list: for each reason, its code and the landmarks it names", since=2),
     "notes": Field(TEXT, ("scan",), "JSON list: remarks that need no review"),
     "manual": Field(TEXT, ("scan",), "JSON list: the landmarks that a person placed"),
     **_source("scan"),
@@ -74,15 +76,16 @@ SCANS = {
 FAILURES = {
     "id": Field(TEXT, ("failure",), "the id of a scan that has no result"),
     "message": Field(TEXT, ("failure",), "the cause"),
+    "code": Field(TEXT, ("failure",), "the kind of cause, such as no_face or unreadable", since=2),
     **_source("failure"),
 }
 
 # Apart from the scans, so that a person's work outlives a result that is redone or fails.
 WORK = {
     "id": Field(TEXT, ("act",), "the id of a scan that a person worked on; its rows are oldest first", since=2),
-    "kind": Field(TEXT, ("act",), "point, units or hints", since=2),
+    "kind": Field(TEXT, ("act",), "point, hidden, units, hints or decision", since=2),
     "name": Field(TEXT, ("act",), "the landmark's name; empty for an act on the whole scan", since=2),
-    "value": Field(TEXT, ("act",), "JSON: the point, the mm per unit, or the hints from name to point", since=2),
+    "value": Field(TEXT, ("act",), "JSON: the point, true, the mm per unit, the hints or the decision", since=2),
     "sha256": Field(TEXT, ("act",), "the hash of the scan at the time; empty until the scan has been read", since=2),
     "surface": Field(TEXT, ("act",), "its surface at the time, as in `source/surface`", since=2),
 }

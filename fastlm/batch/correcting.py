@@ -177,6 +177,8 @@ def _warp(results: Results, scan_id: str, work: Work) -> Outcome:
     except LandmarkError as error:
         return Outcome(Source(), fault=str(error))
     if all(act.holds_on(source) for act in acts):
-        reasons = tuple(reason for reason in result.reasons if reason not in (OUTDATED[POINT], ANOTHER_FACE))
+        reasons = tuple(
+            reason for reason in result.reasons if reason.code not in (OUTDATED[POINT].code, ANOTHER_FACE.code)
+        )
         result = replace(result, reasons=reasons)
     return Outcome(source, result, automatic)

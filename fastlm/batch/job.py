@@ -13,9 +13,10 @@ from fastlm.batch.fingerprint import hash_scan, hash_textures, same_textures, st
 from fastlm.batch.store.history import StoredFit
 from fastlm.batch.store.records import Source, landmarks_from_text, landmarks_to_text
 from fastlm.batch.store.signature import surface_signature
-from fastlm.batch.store.work import HINTS, NO_WORK, POINT, UNITS, Work, placed
+from fastlm.batch.store.work import DECISION, HIDDEN, HINTS, NO_WORK, POINT, UNITS, Work, placed
 from fastlm.core.errors import FastlmError, LandmarkError, raise_if_interrupted
 from fastlm.core.landmarks import Landmarks
+from fastlm.core.reasons import Reason, failure_of
 from fastlm.core.result import Result
 from fastlm.core.scan import Scan
 from fastlm.formats import as_scan
@@ -29,11 +30,17 @@ ASTRAY_MM = 8.0  # clicked points lie on the surface, so within an edge's length
 CHECKED_CORRECTIONS = 15  # enough for a median, and quick on a million vertices
 SAME_FACE_MM = 3.0  # in the median: two methods' landmarks on one scan lie closer than this, and two people's do not
 OUTDATED = {
-    POINT: "the surface has changed since it was corrected; check the corrections",
-    UNITS: "the surface has changed since its scale was stated; state it again if it still holds",
-    HINTS: "the surface has changed since its hints were given; give them again if they still hold",
+    kind: Reason(f"the surface has changed since {text}", code)
+    for kind, code, text in [
+        (POINT, "outdated_points", "it was corrected; check the corrections"),
+        (HIDDEN, "outdated_hidden", "points were marked not visible; check them"),
+        (UNITS, "outdated_scale", "its scale was stated; state it again if it still holds"),
+        (HINTS, "outdated_hints", "its hints were given; give them again if they still hold"),
+    ]
 }
-ANOTHER_FACE = "the face has changed or moved since it was corrected, so its corrections are not used"
+ANOTHER_FACE = Reason(
+    "the face has changed or moved since it was corrected, so its corrections are not used", "another_face"
+)
 CRASHED = "it crashed the process that worked on it"
 
 
@@ -70,7 +77,8 @@ class Job:
 
 def applying(work: Work, source: Source) -> Source:
     """The source, with the options that this work gives its scan."""
-    acts = work.in_force(source)
+    acts = work.without(DECISION).in_force(source)  # a decision changes no fit
+    hidden = sorted(name for kind, name in acts if kind == HIDDEN)
     values = {kind: acts[kind, ""].value if (kind, "") in acts else "" for kind in (UNITS, HINTS)}
     outdated = sorted(key for key, act in acts.items() if source.surface and not act.holds_on(source))
     return replace(
@@ -78,6 +86,7 @@ def applying(work: Work, source: Source) -> Source:
         units=values[UNITS],
         hints=values[HINTS],
         pinned=landmarks_to_text(placed(acts.values())) if acts else "",
+        hidden=json.dumps(hidden) if hidden else "",
         outdated=json.dumps(outdated) if outdated else "",
     )
 
@@ -107,15 +116,15 @@ def run_job(setup: Setup, job: Job) -> Outcome:
     except Exception as error:  # one scan's surprise must not cost the thousands after it
         raise_if_interrupted(error)
         if isinstance(error, FastlmError):
-            return Outcome(source, fault=str(error))
-        return Outcome(source, fault=f"{_name(job)}: unexpected {type(error).__name__}: {error}")
+            return Outcome(source, fault=failure_of(error))
+        return Outcome(source, fault=Reason(f"{_name(job)}: unexpected {type(error).__name__}: {error}", "unexpected"))
     return replace(outcome, source=_with_textures(source, job, scan))
 
 
 def crashed(setup: Setup, job: Job, cause: str) -> Outcome:
     """The outcome of a job that ended its process."""
     source = replace(_fingerprint(job), textures="", fastlm_version=setup.version)
-    return Outcome(source, fault=f"{_name(job)}: {CRASHED} ({cause})")
+    return Outcome(source, fault=Reason(f"{_name(job)}: {CRASHED} ({cause})", "crashed"))
 
 
 def _fingerprint(job: Job) -> Source:
@@ -181,7 +190,7 @@ def _detect(setup: Setup, job: Job, scan: Scan, source: Source) -> Outcome:
         except FastlmError as error:
             if automatic is None:
                 raise
-            doubts[POINT] = f"its corrections are not used: {error}"
+            doubts[POINT] = Reason(f"its corrections are not used: {error}", "unused_corrections")
             return Outcome(source, _sent(automatic, *doubts.values()), fault=str(error))
     unplaced = Landmarks(result.landmarks.names, np.full_like(result.landmarks.points, np.nan))
     return Outcome(source, _sent(result, *doubts.values()), automatic.landmarks if automatic else unplaced)
@@ -204,7 +213,7 @@ def check_near(pinned: Landmarks, vertices: Floats, mm_per_unit: float, name: st
         )
 
 
-def _sent(result: Result, *reasons: str) -> Result:
+def _sent(result: Result, *reasons: Reason) -> Result:
     """The result as it travels: without the triangles, which the file has once and which are half its size."""
     return replace(result, triangles=result.triangles[:0], reasons=result.reasons + reasons)
 

@@ -1,6 +1,5 @@
 """Correcting a stored result whose model is not at hand, by warping it through the points that were moved."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from fastlm.batch.job import check_near
 from fastlm.core.errors import LandmarkError
 from fastlm.core.landmarks import Landmarks
+from fastlm.core.reasons import Reason
 from fastlm.core.result import Result
 from fastlm.detection.quality.uncertainty import MANUAL_RADIUS
 from fastlm_kernels.arrays import Floats
@@ -44,16 +44,15 @@ def warped(result: Result, automatic: Landmarks, pinned: Landmarks, scan_id: str
         dense=result.dense + _kernel(result.dense, centres, reach) @ weights,
         uncertainty=uncertainty | dict.fromkeys(pinned, MANUAL_RADIUS),
         visibility=visibility | dict.fromkeys(pinned, "seen"),
-        reasons=tuple(reason for reason in result.reasons if not _is_answered(reason, names, pinned)),
+        reasons=tuple(reason for reason in result.reasons if not _is_answered(reason, pinned)),
         notes=(*dict.fromkeys((*result.notes, WARPED)),),
         manual=pinned.names,
     )
 
 
-def _is_answered(reason: str, names: tuple[str, ...], pinned: Landmarks) -> bool:
+def _is_answered(reason: Reason, pinned: Landmarks) -> bool:
     """Whether the reason names landmarks, and a person has now placed them all."""
-    named = [name for name in names if re.search(rf"(around|,) {re.escape(name)}(,|$)", reason)]
-    return bool(named) and all(name in pinned for name in named)
+    return bool(reason.landmarks) and all(name in pinned for name in reason.landmarks)
 
 
 def _distances(points: Floats, centres: Floats) -> Floats:

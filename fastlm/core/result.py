@@ -4,9 +4,29 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from fastlm.core.landmarks import Landmarks
+from fastlm.core.reasons import Reason, as_reason
 from fastlm_kernels.arrays import Bools, Floats, Ints
 
 VISIBILITIES = ("seen", "covered", "outside")
+ACCEPTED, EXCLUDED = "accepted", "excluded"
+
+
+@dataclass(frozen=True)
+class Decision:
+    """What a person decided about a scan."""
+
+    verdict: str  # ACCEPTED or EXCLUDED
+    note: str = ""
+    by: str = ""
+    at: str = ""  # ISO 8601, in UTC
+    outdated: bool = False  # whether the scan has changed since: an acceptance then lapses, and an exclusion holds
+
+
+def status_of(doubted: bool, decision: Decision | None) -> str:
+    """The status of a result that has reasons for review, or has none."""
+    if decision is None:
+        return "review" if doubted else "ok"
+    return EXCLUDED if decision.verdict == EXCLUDED else "review" if decision.outdated else "ok"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -24,14 +44,18 @@ class Result:
     pose: Floats  # (4, 4): from the scan's frame and units to the face frame, in mm
     mm_per_unit: float  # if the scale is unknown: what it would be for a face of average size
     scale_source: str  # "stated", "guessed" or "unknown"
-    reasons: tuple[str, ...] = ()  # why someone should look at this scan
+    reasons: tuple[Reason, ...] = ()  # why someone should look at this scan, or had to before it was accepted
     notes: tuple[str, ...] = ()  # remarks that need no review, such as a missing texture
     manual: tuple[str, ...] = ()  # the landmarks that a person placed
+    decision: Decision | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "reasons", tuple(map(as_reason, self.reasons)))
 
     @property
     def status(self) -> str:
-        """Either "ok" or "review"."""
-        return "review" if self.reasons else "ok"
+        """Either "ok" or "review"; or "excluded", which only a person decides. An accepted scan is ok."""
+        return status_of(bool(self.reasons), self.decision)
 
     @property
     def occluded(self) -> tuple[str, ...]:

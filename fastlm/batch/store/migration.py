@@ -1,5 +1,6 @@
 """What older formats hold in another shape. A field that was merely added needs nothing here: see `Field.since`."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -7,6 +8,37 @@ from fastlm.batch.store.hdf_read import StoredFile
 from fastlm.batch.store.journal import Entry
 from fastlm.batch.store.records import Source, landmarks_from_text
 from fastlm.batch.store.work import HINTS, POINT, UNITS, Act, Work, placing, work_entry
+from fastlm.core.reasons import Reason
+
+# Format 1 kept only the sentences. The first phrase that one holds gives its code.
+REASON_PHRASES = {
+    "corrections are not used": "unused_corrections",
+    "may not be a face": "doubtful_face",
+    "more than one face": "several_faces",
+    "in the stated unit": "stated_unit",
+    "of the face is seen": "little_seen",
+    "unlike any face": "unlike_model",
+    "uncertain throughout": "uncertain_throughout",
+    "uncertain around": "uncertain_landmarks",
+    "has changed": "outdated_points",
+}
+FAILURE_PHRASES = {
+    ": it crashed the process": "crashed",
+    ": no face found": "no_face",
+    ": unexpected ": "unexpected",
+    " hints": "bad_points",
+    ": the corrected ": "bad_points",
+}
+
+
+def reason_of_version_1(text: str) -> Reason:
+    named = re.search("uncertain around (.*), although", text)
+    code = next((code for phrase, code in REASON_PHRASES.items() if phrase in text), "other")
+    return Reason(text, code, named[1].split(", ") if named else ())
+
+
+def failure_of_version_1(text: str) -> Reason:
+    return Reason(text, next((code for phrase, code in FAILURE_PHRASES.items() if phrase in text), "unreadable"))
 
 
 def work_of_version_1(file: StoredFile) -> dict[str, Work]:

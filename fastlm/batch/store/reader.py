@@ -6,6 +6,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Set
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from types import MappingProxyType
@@ -13,16 +14,18 @@ from typing import Any, Self
 
 import numpy as np
 
+from fastlm.batch.store.decisions import decision_of, outdated_reason
 from fastlm.batch.store.hdf_read import StoredFile
 from fastlm.batch.store.history import StoredFit
 from fastlm.batch.store.journal import Entry, Journal, journal_path
 from fastlm.batch.store.migration import entries_of_version_1, work_of_version_1
 from fastlm.batch.store.records import Correction, Source, StoredTemplate
-from fastlm.batch.store.rows import array_dtype, result_from, source_from, upgraded
-from fastlm.batch.store.work import NO_WORK, POINT, Act, Work, joined, placed
+from fastlm.batch.store.rows import array_dtype, failure_from, reasons_from, result_from, source_from, upgraded
+from fastlm.batch.store.work import DECISION, NO_WORK, POINT, Act, Work, joined, placed
 from fastlm.core.errors import ResultsError
 from fastlm.core.landmarks import Landmarks, unknown_name
-from fastlm.core.result import Result
+from fastlm.core.reasons import Reason
+from fastlm.core.result import EXCLUDED, Decision, Result, status_of
 from fastlm_kernels.arrays import Floats
 from fastlm_schema import results as schema
 
@@ -67,9 +70,19 @@ class Results(Mapping[str, Result]):
         return self.header.template
 
     @property
-    def failures(self) -> dict[str, str]:
+    def failures(self) -> dict[str, Reason]:
         """Scan id to message, for the scans that have no result."""
-        return {scan_id: self._text(scan_id, "message") for scan_id in sorted(self._tables["failures"])}
+        return {scan_id: self.reasons(scan_id)[0] for scan_id in sorted(self._tables["failures"])}
+
+    @property
+    def decisions(self) -> dict[str, Decision]:
+        """Scan id to what a person decided, for the scans that were accepted or excluded."""
+        return {i: decision for i in sorted(self._work) if self.has(i) and (decision := self.decision(i))}
+
+    @property
+    def excluded(self) -> dict[str, Decision]:
+        """Those of `decisions` that leave a scan out. A failed scan may be among them."""
+        return {scan_id: decision for scan_id, decision in self.decisions.items() if decision.verdict == EXCLUDED}
 
     @property
     def corrections(self) -> Mapping[str, Correction]:
@@ -107,8 +120,30 @@ class Results(Mapping[str, Result]):
         return scan_id in self or scan_id in self._tables["failures"]
 
     def status(self, scan_id: str) -> str:
-        """One of "ok", "review" and "failed", without reading the result."""
-        return "failed" if scan_id in self._tables["failures"] else self._text(scan_id, "status")
+        """One of "ok", "review", "failed" and "excluded", without reading the result. An accepted scan is ok."""
+        decision = self.decision(scan_id)
+        if scan_id in self._tables["failures"]:
+            return EXCLUDED if decision and decision.verdict == EXCLUDED else "failed"
+        return status_of(self._text(scan_id, "reasons") != "[]", decision)
+
+    def reasons(self, scan_id: str) -> tuple[Reason, ...]:
+        """A result's reasons, without reading it, or a failure's one message."""
+        text = partial(self._text, scan_id)
+        if scan_id not in self:
+            return (failure_from(text),)
+        decision = self.decision(scan_id)
+        return reasons_from(text) + ((outdated_reason(decision),) if decision and decision.outdated else ())
+
+    def decision(self, scan_id: str) -> Decision | None:
+        work = self.work_on(scan_id)
+        if not any(act.kind == DECISION for act in work.acts):
+            return None
+        text = partial(self._text, scan_id)
+        source = Source(sha256=text("source/sha256"), surface=text("source/surface"))
+        act = work.in_force(source)[DECISION, ""]
+        if scan_id not in self:
+            return decision_of(act, source, (), None)
+        return decision_of(act, source, reasons_from(text), self._arrays(scan_id, ["pose"])["pose"])
 
     def scale_source(self, scan_id: str) -> str:
         """One of "stated", "guessed" and "unknown", without reading the result."""
@@ -145,7 +180,9 @@ class Results(Mapping[str, Result]):
         return column
 
     def __getitem__(self, scan_id: str) -> Result:
-        return result_from(self._arrays(scan_id), partial(self._text, scan_id), self.header)
+        result = result_from(self._arrays(scan_id), partial(self._text, scan_id), self.header)
+        decision = self.decision(scan_id)
+        return replace(result, reasons=self.reasons(scan_id), decision=decision) if decision else result
 
     def __contains__(self, scan_id: object) -> bool:
         return scan_id in self._tables["scans"]

@@ -44,6 +44,7 @@ class Source:
     fastlm_version: str = ""
     surface: str = ""
     outdated: str = ""
+    hidden: str = ""
 
 
 @dataclass(frozen=True)

@@ -1,19 +1,21 @@
 """A result as one row of the `scans` table, and back."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
+from fastlm.batch.store.migration import failure_of_version_1, reason_of_version_1
 from fastlm.batch.store.records import Header, Source
 from fastlm.core.landmarks import Landmarks
+from fastlm.core.reasons import Reason
 from fastlm.core.result import VISIBILITIES, Result
 from fastlm_schema import results as schema
 from fastlm_schema.field import TEXT, SchemaError
 
 Row = dict[str, Any]
-LISTS = ("reasons", "notes", "manual")
+LISTS = ("notes", "manual")
 
 
 def array_dtype(header: Header, version: int | None = None) -> np.dtype:
@@ -40,10 +42,29 @@ def source_from(text: Callable[[str], str]) -> Source:
     return Source(**{name: text(f"source/{name}") for name in schema.SOURCE})
 
 
+def reasons_from(text: Callable[[str], str]) -> tuple[Reason, ...]:
+    if (sentences := text("reasons")) == "[]":
+        return ()
+    if not (codes := text("reason_codes")):
+        return tuple(map(reason_of_version_1, json.loads(sentences)))
+    return tuple(Reason(one, *more) for one, more in zip(json.loads(sentences), json.loads(codes), strict=True))
+
+
+def reason_codes(reasons: Iterable[Reason]) -> str:
+    return json.dumps([(reason.code, reason.landmarks) for reason in reasons], ensure_ascii=False)
+
+
+def failure_from(text: Callable[[str], str]) -> Reason:
+    return Reason(text("message"), code) if (code := text("code")) else failure_of_version_1(text("message"))
+
+
 def result_texts(result: Result) -> dict[str, str]:
+    """Less the decision, which belongs to a person's work and is applied on reading."""
+    reasons = [reason for reason in result.reasons if reason.code != "outdated_decision"]
     return {
+        "reasons": json.dumps(reasons, ensure_ascii=False),
+        "reason_codes": reason_codes(reasons),
         "scale_source": result.scale_source,
-        "status": result.status,
         "occlusion_class": result.occlusion_class or "",
         **{name: json.dumps(getattr(result, name), ensure_ascii=False) for name in LISTS},
     }
@@ -86,5 +107,6 @@ def result_from(arrays: Mapping[str, Any], text: Callable[[str], str], header: H
         pose=arrays["pose"].copy(),
         mm_per_unit=float(arrays["mm_per_unit"]),
         scale_source=text("scale_source"),
+        reasons=reasons_from(text),
         **{name: tuple(json.loads(text(name))) for name in LISTS},
     )

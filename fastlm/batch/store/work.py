@@ -10,7 +10,7 @@ from fastlm.batch.store.signature import same_surface
 from fastlm.core.landmarks import Landmarks
 from fastlm_kernels.arrays import Floats
 
-POINT, UNITS, HINTS = "point", "units", "hints"  # the kinds of act
+POINT, HIDDEN, UNITS, HINTS, DECISION = "point", "hidden", "units", "hints", "decision"  # the kinds of act
 Key = tuple[str, str]
 
 

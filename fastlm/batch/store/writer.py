@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,10 +15,11 @@ from fastlm.batch.store.journal import Entry, Journal, journal_path
 from fastlm.batch.store.lock import sole_writer
 from fastlm.batch.store.reader import Results
 from fastlm.batch.store.records import Header, Source, StoredTemplate
-from fastlm.batch.store.rows import result_arrays, result_texts, source_texts
+from fastlm.batch.store.rows import reason_codes, reasons_from, result_arrays, result_texts, source_texts
 from fastlm.batch.store.work import Work, work_entry
 from fastlm.core.errors import ArgumentError, OutputError, ResultsError
 from fastlm.core.landmarks import Landmarks
+from fastlm.core.reasons import as_reason
 from fastlm.core.result import Result
 from fastlm.core.sharing import InUse, delete_file, finish_replacing
 from fastlm.core.writing.access import EVERYONE, create_file, create_folder, readers_of, restrict
@@ -105,12 +107,13 @@ class ResultsWriter(Results):
         """Store a failure, in place of what the id had."""
         self._admit(scan_id, source)
         self._supersede(scan_id)
-        self._append({"kind": "failures", "id": scan_id, "message": message, **source_texts(source)})
+        texts = {"message": str(message), "code": as_reason(message).code, **source_texts(source)}
+        self._append({"kind": "failures", "id": scan_id, **texts})
 
     def set_source(self, scan_id: str, source: Source) -> None:
         """Keep a result or a failure, and note that its scan now lies elsewhere or bears other times."""
         if scan_id not in self:
-            return self.fail(scan_id, self._text(scan_id, "message"), source)
+            return self.fail(scan_id, self.reasons(scan_id)[0], source)
         texts = {name: self._text(scan_id, name) for name, field in schema.SCANS.items() if field.dtype == TEXT}
         arrays = self._arrays(scan_id)
         record = np.array(tuple(arrays[name] for name in self._dtype.names or ()), self._dtype)
@@ -181,10 +184,19 @@ class ResultsWriter(Results):
         fits = ({"id": scan_id, **row} for scan_id in sorted(self.refitted) for row in self._superseded_rows(scan_id))
         self._confirm_lock()
         with replacing(self._target, over_results=True) as temporary:
-            write_file(temporary, self.header, ids, self._text, self._arrays, self._work, fits)
+            write_file(temporary, self.header, ids, self._merged_text, self._arrays, self._work, fits)
             self._open.close()  # Windows replaces a file in one step only if nobody has it open
             self._confirm_lock()
         _sync_folder(self._target.parent)
+
+    def _merged_text(self, scan_id: str, name: str) -> str:
+        """With what fastlm works out on reading, for other programs to read."""
+        if name == "status":
+            return self.status(scan_id)
+        if name == "code":
+            return self.reasons(scan_id)[0].code
+        text = self._text(scan_id, name)
+        return reason_codes(reasons_from(partial(self._text, scan_id))) if name == "reason_codes" and not text else text
 
     def _supersede(self, scan_id: str, keeping: Iterable[Landmarks | None] = ()) -> None:
         """Remember the landmarks of a result that is about to go: they may have been exported."""

@@ -5,6 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from fastlm.core.reasons import Reason
 from fastlm.core.units import size_fault
 from fastlm.detection.quality.proportions import proportion_fault
 from fastlm.detection.quality.uncertainty import MANUAL_RADIUS, is_seen, radii
@@ -37,35 +38,36 @@ def reasons(
     manual: Collection[str],
     size: float,
     source: str,
-) -> tuple[str, ...]:
+) -> tuple[Reason, ...]:
     """`size` is the face's size over the mean face's, by a scale from this source. `manual` are among `barycentric`."""
     found = []
     if fit.face.odds < (SAFE_ODDS if uncertainty is None else LEAST_ODDS):
-        found.append("this may not be a face, or it may be wrongly posed")
+        found.append(Reason("this may not be a face, or it may be wrongly posed", "doubtful_face"))
     if fit.face.rivals:
-        found.append("the scan holds more than one face; give hints to choose")
+        found.append(Reason("the scan holds more than one face; give hints to choose", "several_faces"))
     if source == "guessed" and (fault := proportion_fault(fit.points, model, size)):
-        found.append(fault)
+        found.append(Reason(fault, "guessed_unit"))
     if source == "stated" and (fault := size_fault(size)):
-        found.append(fault)
+        found.append(Reason(fault, "stated_unit"))
         size = 1.0
     if fit.observed.mean() < LEAST_OBSERVED:
-        found.append(f"only {fit.observed.mean():.0%} of the face is seen")
+        found.append(Reason(f"only {fit.observed.mean():.0%} of the face is seen", "little_seen"))
     elif np.median(np.linalg.norm((fit.points - fit.modelled)[SOME][fit.observed[SOME]], axis=1)) > WORST_MISFIT:
-        found.append("the surface is unlike any face that the model knows")
+        found.append(Reason("the surface is unlike any face that the model knows", "unlike_model"))
     if uncertainty is not None and fit.constraints:
         constraints, names = _named(fit.constraints.barycentric, barycentric, model.template)
         settled = np.isin(names, list(manual))
         radius = np.where(settled, MANUAL_RADIUS, size * radii(fit, uncertainty, model, constraints))
         risks = ~settled * is_seen(fit, constraints) * (radius / STRAY) ** 4
         if radius.mean() > WORST_MEAN_RADIUS:
-            found.append("the landmarks are uncertain throughout")
+            found.append(Reason("the landmarks are uncertain throughout", "uncertain_throughout"))
         elif risks.sum() > WORST_RISK:
             order = np.argsort(-risks)
             # As many as a person must place to clear the reason, and some more, since placing them moves the rest.
             count = np.count_nonzero(np.cumsum(risks[order[::-1]]) > CLEARED_RISK)
-            worst = ", ".join(dict.fromkeys(names[order[:count]]))
-            found.append(f"the face is uncertain around {worst}, although the scan has surface there")
+            worst = dict.fromkeys(names[order[:count]])
+            text = f"the face is uncertain around {', '.join(worst)}, although the scan has surface there"
+            found.append(Reason(text, "uncertain_landmarks", worst))
     return tuple(found)
 
 
