@@ -1,7 +1,8 @@
-"""Occlusion, texture, the optimiser and training."""
+"""Occlusion, texture, the steps of the fit, the optimiser and training."""
 
 import warnings
 from collections import Counter
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -12,8 +13,8 @@ import fastlm
 from benchmarks import real_scans
 from benchmarks.accuracy import apart, columns, mean, percent, population, table
 from fastlm.detection.pose.face import find_face
-from fastlm.detection.sfam.fitting import geometry_meshes, objective
-from fastlm.detection.sfam.initial_fit import initial_fit
+from fastlm.detection.sfam.fitting import correlated, geometry_meshes, objective
+from fastlm.detection.sfam.initial_fit import InitialFit, initial_fit
 from fastlm.detection.sfam.maps import front_maps
 from fastlm.geometry.mesh import Mesh, join
 from fastlm.geometry.range_map import View, draw, sample
@@ -33,6 +34,7 @@ MAIN = ("hand over eye", "hand over mouth", "glasses")
 PAIRS = ("en", "ex", "ps", "pi", "al", "sbal", "cph", "ch")
 PROTOCOL = ["g", "n", "prn", "sn", "ls", "li", "sl", "pg", *(f"{name}_{side}" for name in PAIRS for side in "lr")]
 SHIFT = 2.0  # mm between the shipped landmarks and a protocol's
+ASIDE = 4.0  # mm between the truth and a start that step 1 has not made
 
 
 def person(bench, number, occlusion=None):
@@ -155,6 +157,36 @@ def texture(bench, run):
     yield "texture", [{name: mean([error(made, change) for made, _ in tests]) for name, change in changes.items()}]
 
 
+def after_each_step(bench, number):
+    """Step -> the mean error of the feature model's own landmarks, in space and as seen from the front."""
+    made, sfam = person(bench, number), bench.model.sfam
+    if not (result := bench.detect(made.scan, method="sfam")):
+        return None
+    face, count = find_face(made.scan, bench.model.pose_estimator), len(sfam.frontal)
+    maps, truth = front_maps(face, sfam.layout.view, made.scan), move(face.pose, sfam.barycentric.on(made.dense))
+    start, bare = initial_fit(sfam, maps), replace(maps, intensity=None)
+    angle = bench.rng("aside", number).uniform(0, 2 * np.pi)
+    shifted = truth + ASIDE * np.array([np.cos(angle), np.sin(angle), 0])
+    aside = InitialFit(shifted, sfam.modes[:, :count].astype(np.float32), 0 * sfam.frontal, sfam.frontal)
+    found = {
+        "The mean, posed": sfam.mean[:count],
+        "Step 1": start.mean,
+        "Plus steps 2 to 5, on geometry": correlated(sfam, bare, start),
+        "Plus texture": correlated(sfam, maps, start),
+        "Plus the dense fit": move(face.pose, sfam.barycentric.on(result.dense)),
+        f"Steps 2 to 5 alone from {ASIDE:g} mm off, on geometry": correlated(sfam, bare, aside),
+        "The same, with texture": correlated(sfam, maps, aside),
+    }
+    misses = {name: (points - truth) / scale_of(face.pose) for name, points in found.items()}
+    return {name: (apart(miss, 0).mean(), apart(miss[:, :2], 0).mean()) for name, miss in misses.items()}
+
+
+def sfam_steps(bench, run):
+    trials = list(filter(None, run(after_each_step, range(bench.count(20)))))
+    rows = [(name, len(trials), *np.mean([trial[name] for trial in trials], axis=0)) for name in trials[0]]
+    yield table("sfam-steps", "Landmarks from | Scans | Error | Seen from the front", rows)
+
+
 def equation_8(scan, model):
     """(the feature model's objective on a scan, where its search starts)."""
     maps = front_maps(find_face(scan, model.pose_estimator))
@@ -239,4 +271,4 @@ def training(bench, run):
     )
 
 
-PARTS = occlusion, real_occlusion, texture, optimiser, training
+PARTS = occlusion, real_occlusion, texture, sfam_steps, optimiser, training
