@@ -7,10 +7,10 @@ import numpy as np
 from pykdtree.kdtree import KDTree
 
 from benchmarks.accuracy import apart, mean, percent, population, table
-from fastlm.cohort.asymmetry import Mirror
 from fastlm.geometry.mesh import Mesh
 from fastlm.geometry.transforms import FLIP, move
 from fastlm.measuring import measure
+from fastlm.measuring.asymmetry import Mirror
 from fastlm.simulation import Scanner, random_scanner, scan_head
 from fastlm.simulation.head import bulged
 from fastlm_kernels.normals import vertex_normals

@@ -56,7 +56,7 @@ def study(
     progress: Callable[[int, int], None] | None = None,
 ) -> Cohort:
     """Align the faces of an open results file or a mapping from id, as `align_results` does, and describe them."""
-    from fastlm.cohort.asymmetry import Mirror
+    from fastlm.measuring.asymmetry import Mirror
 
     if not isinstance(components, int | np.integer) or components < 0:
         raise ArgumentError(f"components must be a whole number and cannot be negative, but is {components!r}")

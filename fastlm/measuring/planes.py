@@ -14,7 +14,7 @@ from fastlm_kernels.arrays import Floats
 Points = Mapping[str, Floats]  # landmark to (..., 3)
 
 FRANKFORT = ("t_l", "t_r", "or_l", "or_r")
-# Round the eyes alone: a crooked nose or jaw must not move the plane that it is judged by, and many scans lack the ears.
+# Round the eyes alone: a crooked nose or jaw must not move the plane that judges it, and many scans lack the ears.
 MIDSAGITTAL = ("en_l", "en_r", "ex_l", "ex_r", "os_l", "os_r", "or_l", "or_r")
 
 

@@ -8,10 +8,10 @@ import pytest
 import fastlm
 from fastlm.batch.store import ResultsWriter, Source, StoredTemplate
 from fastlm.cohort import align_results, study
-from fastlm.cohort.asymmetry import Mirror
 from fastlm.cohort.colours import RAISED, SUNKEN
 from fastlm.geometry.mesh import Mesh
 from fastlm.geometry.transforms import FLIP, move
+from fastlm.measuring.asymmetry import Mirror
 from fastlm.simulation import Scanner, draw_head, scan_head
 from fastlm.simulation.head import bell
 from fastlm_kernels.normals import vertex_normals
