@@ -1,5 +1,6 @@
 """Pictures of scans and results, with no OpenGL."""
 
 from fastlm.picture.faces import picture
+from fastlm.picture.painting import paint
 
-__all__ = ["picture"]
+__all__ = ["paint", "picture"]

@@ -156,7 +156,7 @@ def _render(scan: Scan, framing: Floats, box: Floats, views: tuple[View, ...], c
             rows, columns = np.nonzero(tones)
             pixels = np.column_stack([columns + 1, len(tones) - rows])
             under = owner[pixels[:, 1], pixels[:, 0]]
-            colors = scan.color_at(sources[under], _weights(mesh, view, under, pixels))
+            colors = scan.color_at(sources[under], pixel_weights(mesh, view, under, pixels))
             colors *= 1 - LIT_SHARE + LIT_SHARE / 255 * tones[rows, columns, None]
             painted = np.array(image)
             painted[rows, columns] = np.where(np.isnan(colors), painted[rows, columns], np.clip(colors, 0, 255))
@@ -165,7 +165,7 @@ def _render(scan: Scan, framing: Floats, box: Floats, views: tuple[View, ...], c
     return images
 
 
-def _weights(mesh: Mesh, view: View, triangles: Ints, pixels: Ints) -> Floats:
+def pixel_weights(mesh: Mesh, view: View, triangles: Ints, pixels: Ints) -> Floats:
     """(n, 3): the barycentric weights of (n, 2) pixels in the triangles that lie over them."""
     corners = move(view.matrix, mesh.vertices)[:, :2][mesh.triangles[triangles]] - pixels[:, None]
     following, last = corners[:, [1, 2, 0]], corners[:, [2, 0, 1]]

@@ -1,0 +1,39 @@
+import io
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import fastlm
+from fastlm.picture import paint
+from fastlm.picture.painting import Key
+from fastlm.picture.plots import figure_bytes
+
+
+@pytest.fixture(scope="module")
+def face():
+    template = fastlm.load_model().template
+    return fastlm.Scan(template.vertices, template.triangles)
+
+
+def test_the_subjects_left_is_painted_on_the_right_of_a_page_wide_figure(face):
+    figure = paint(face, np.sign(face.vertices[:, 0]), label=r"$\no$ formula", views=[0])
+    image = Image.open(io.BytesIO(figure_bytes(figure)))
+    assert image.width / image.info["dpi"][0] * 25.4 == pytest.approx(180, abs=0.2)
+    (red, _, blue), (other_red, _, other_blue) = (
+        image.getpixel((image.width // 2 + step, 200))[:3] for step in (100, -100)
+    )
+    assert red > 2 * blue and other_blue > 2 * other_red
+    assert figure.axes[-1].get_xlim() == (-1, 1) and figure.axes[-1].get_xlabel() == r"$\no$ formula"
+
+
+def test_the_key_spans_the_values_with_round_ends():
+    assert Key.of(np.array([-0.2, 1.7, np.nan])) == Key(-2, 2, "RdBu_r")
+    assert Key.of(np.array([3.0, 41])) == Key(0, 50, "viridis")
+    assert Key.of(np.full(2, np.nan)).colors(np.array([np.nan])).tolist() == [[110, 110, 110]]
+
+
+@pytest.mark.parametrize("wrong", [{"values": [1, 2]}, {"limit": -1}, {"colormap": "nope"}, {"views": []}])
+def test_a_wrong_call_is_refused(face, wrong):
+    with pytest.raises(fastlm.ArgumentError, match=next(iter(wrong))):
+        paint(face, **{"values": face.vertices[:, 0], **wrong})
