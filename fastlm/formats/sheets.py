@@ -59,8 +59,9 @@ def _worksheets(path: Path) -> Iterator[list[Row]]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        with CalamineWorkbook.from_path(path, load_merged_cells=path.suffix.lower() != ".ods") as workbook:
-            for sheet in map(workbook.get_sheet_by_name, workbook.sheet_names):
+        with CalamineWorkbook.from_path(path) as workbook:
+            for name in workbook.sheet_names:
+                sheet = workbook.get_sheet_by_name(name, load_merged_cells=path.suffix.lower() != ".ods")
                 if (size := (sheet.total_height + 1) * (sheet.total_width + 1)) > MAX_CELLS:
                     raise LandmarkError(f"{quote(sheet.name)} spans {size:,} cells, and the limit is {MAX_CELLS:,}")
                 cells = [list(map(_as_text, row)) for row in sheet.to_python(skip_empty_area=False)]
