@@ -4,7 +4,7 @@ import fastlm
 
 project = "fastlm"
 release = fastlm.__version__
-extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "sphinx_click"]
+extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx_click"]
 
 html_theme = "furo"
 html_title = f"fastlm {release}"
