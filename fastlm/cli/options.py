@@ -8,6 +8,7 @@ import click
 overwrite_option = click.option(
     "--overwrite", is_flag=True, help="Replace a file that was edited or is not this command's; never results or scans."
 )
+only_ok_option = click.option("--only-ok", is_flag=True, help="Leave out the scans that are to review.")
 
 
 def parallel_options(command: Callable[..., Any]) -> Callable[..., Any]:

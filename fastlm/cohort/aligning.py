@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fastlm.batch.choosing import choose_scans
 from fastlm.core.errors import ArgumentError, ResultsError
 from fastlm.core.result import Result
 from fastlm.core.units import parse_units
@@ -39,7 +40,8 @@ def align_results(
 ) -> Aligned:
     """Generalised Procrustes alignment of the landmarks, or of the dense points, of all scans or of these.
 
-    Without `scaling`, a scan whose scale is in doubt is left out. `units` serves scans that were detected with none.
+    Excluded scans are left out, and without `scaling` so is one whose scale is in doubt. `units` serves scans that were
+    detected with none.
     """
     results = as_results(results)
     stated, wanted = parse_units(units), _wanted(results, ids)
@@ -86,4 +88,4 @@ def _wanted(results: Mapping[str, Result], ids: Iterable[str] | None) -> list[st
             raise ArgumentError(f"{name_of(results)}: no result has the id {scan_id!r}")
     if not wanted:
         raise ResultsError(f"{name_of(results)}: there is no face to align")
-    return wanted
+    return [*choose_scans(results, wanted)]

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from fastlm.batch.choosing import choose_scans, left_out_lines
 from fastlm.batch.store import Results
 from fastlm.core.errors import ArgumentError, LandmarkError, ScanError
 from fastlm.core.landmarks import Landmarks, unknown_name
@@ -43,10 +44,12 @@ def evaluate(
     groups: PathLike | None = None,
     *,
     names: Names | None = None,
+    only_ok: bool = False,
 ) -> Evaluation:
     """Compare the automatic landmarks, as they were before any correction, with label files or folders of them.
 
     `names` are for labels that have none, as in a TPS file: a list in the points' order, or a file that holds it.
+    Excluded scans are left out, and with `only_ok` those to review.
     """
     if not isinstance(results, Results):
         raise ArgumentError(f"results must be a file opened with fastlm.open_results, not {type(results).__name__}")
@@ -62,7 +65,8 @@ def evaluate(
     foreign = _foreign(read, results.landmark_names)
     problems += (*dict.fromkeys(foreign.values()), *(grouped.problems if grouped else ()))
     rows, classes, sources = {}, {}, []
-    for scan_id in results:
+    chosen = choose_scans(results, only_ok=only_ok)
+    for scan_id in chosen:
         if scan_id not in read.found and not grouped:
             continue
         result = results[scan_id]
@@ -103,7 +107,8 @@ def evaluate(
     notes = _strangers(
         {key: one for key, one in read.found.items() if key not in foreign}, read.files, results.landmark_names
     )
-    if unlabelled := [scan_id for scan_id in results if scan_id not in read.found]:
+    notes += left_out_lines(results, only_ok=only_ok)
+    if unlabelled := [scan_id for scan_id in chosen if scan_id not in read.found]:
         notes.append(f"{len(unlabelled):,} scans have no labels, the first being {unlabelled[0]}")
     if unscaled := sources.count("unknown"):
         notes.append(f"{unscaled:,} scans have no known unit, so their errors are for a face of average size")
@@ -113,7 +118,7 @@ def evaluate(
         table[:, used],
         classes,
         grouped.columns if grouped else {},
-        tuple(scan_id for scan_id in results.failures if scan_id in read.found),
+        tuple(scan_id for scan_id in results.failures if scan_id in read.found and results.status(scan_id) == "failed"),
         tuple(problems),
         tuple(notes),
         (*read.files.values(), *read.unmatched, *tables),

@@ -11,6 +11,7 @@ from typing import IO
 
 import numpy as np
 
+from fastlm.batch.choosing import choose_scans, left_out_lines, some
 from fastlm.batch.inputs import outputs_from
 from fastlm.batch.store import Results, open_results
 from fastlm.core.errors import ArgumentError, ResultsError
@@ -18,6 +19,7 @@ from fastlm.core.landmarks import Landmarks
 from fastlm.core.result import VISIBILITIES
 from fastlm.core.scan import Scan
 from fastlm.core.units import parse_units
+from fastlm.core.writing.outputs import Outputs
 from fastlm.formats import landmarks as sparse
 from fastlm.formats.files import PathLike
 from fastlm.formats.id_paths import cells_for, paths_for
@@ -71,6 +73,7 @@ def export_results(
     aligned: bool = False,
     scaling: bool = True,
     units: str | float | None = None,
+    only_ok: bool = False,
     overwrite: bool = False,
     progress: Callable[[int, int], None] | None = None,
 ) -> Exported:
@@ -78,6 +81,7 @@ def export_results(
 
     A format that holds one scan makes `path` a folder. One with no place for visibility leaves unseen points missing,
     unless `inferred`. `aligned` gives Procrustes coordinates. `units` serves the scans that were detected with none.
+    Excluded scans are left out, and with `only_ok` those to review.
     Only `overwrite` replaces a file that is not an unedited export.
     """
     path, formats = Path(path), DENSE_FORMATS if dense else LANDMARK_FORMATS
@@ -89,14 +93,16 @@ def export_results(
     with nullcontext(results) if isinstance(results, Results) else open_results(results) as stored:
         if not stored:
             raise ResultsError(f"{stored.path}: it holds no landmarked scan")
-        writer = _Writer(stored, "wide-csv" if dense and format == "csv" else format, dense, inferred, stated)
+        ids = choose_scans(stored, only_ok=only_ok)
+        writer = _Writer(stored, ids, "wide-csv" if dense and format == "csv" else format, dense, inferred, stated)
         each = format in FILE_FOR_EACH_SCAN
-        folder = path if each and _is_folder(path, len(stored), formats[format]) else None
+        folder = path if each and _is_folder(path, len(ids), formats[format]) else None
         outputs = outputs_from(stored, "export", folder=folder, overwrite=overwrite)
         if not each:
             outputs.check(path, opening=OPENINGS.get(writer.format, b""))
         if aligned:
             writer.align(scaling)
+        notes = left_out_lines(stored, only_ok=only_ok)
         faces = writer.faces(progress or (lambda done, total: None))
         if each:
             targets = paths_for(folder, stored, formats[format]) if folder else {writer.ids[0]: path}
@@ -104,10 +110,23 @@ def export_results(
                 outputs.check(targets[scan_id], content=partial(writer.file_of, number))
             for face in faces:
                 outputs.write(targets[face.id], writer.one_scan(face))
+            if folder:
+                notes += _withdraw(stored, folder, [targets[other] for other in sorted({*stored} - {*writer.ids})])
         else:
             with outputs.writing(path) as temporary, temporary.open("wb") as file:
                 writer.all_scans(faces, file)
-        return Exported(path, format, writer.ids, tuple(writer.notes()))
+        return Exported(path, format, writer.ids, (*notes, *writer.notes()))
+
+
+def _withdraw(results: Results, folder: Path, files: list[Path]) -> list[str]:
+    """Delete what an earlier export wrote for scans that are now left out. An edited file stays, and gets a note."""
+    outputs, edited = Outputs("export", folder=folder, results=results.path), []
+    for file in files:
+        try:
+            outputs.delete(file)
+        except ArgumentError:
+            edited.append(str(file))
+    return [f"Kept, because they were edited, although their scans are left out: {some(edited)}."] if edited else []
 
 
 def _is_folder(path: Path, count: int, suffix: str) -> bool:
@@ -120,13 +139,16 @@ def _is_folder(path: Path, count: int, suffix: str) -> bool:
 
 
 class _Writer:
-    def __init__(self, results: Results, format: str, dense: bool, inferred: bool, stated: float | None) -> None:
+    def __init__(
+        self, results: Results, ids: tuple[str, ...], format: str, dense: bool, inferred: bool, stated: float | None
+    ) -> None:
         self.results, self.format, self.dense, self.inferred = results, format, dense, inferred
-        self.ids = tuple(results)
+        self.ids = ids
         self._cells = cells_for(self.ids) if format in OPENINGS else {one: one for one in self.ids}
         self._rows = {scan_id: row for row, scan_id in enumerate(self.ids)}
         names = ("landmarks", "visibility", "uncertainty", "mm_per_unit")
-        self._columns = {name: results.column(name) for name in names}
+        chosen = [scan_id in self._rows for scan_id in results]
+        self._columns = {name: results.column(name)[chosen] for name in names}
         self._stated, self._sources = stated, [results.scale_source(scan_id) for scan_id in self.ids]
         self._doubts: dict[str, str] = {}  # scan id -> why the stated units are not used
         if stated is not None:
@@ -147,7 +169,7 @@ class _Writer:
     def align(self, scaling: bool) -> None:
         from fastlm.cohort import align_results
 
-        aligned = align_results(self.results, dense=self.dense, scaling=scaling, units=self._stated)
+        aligned = align_results(self.results, self.ids, dense=self.dense, scaling=scaling, units=self._stated)
         self.ids, self._poses, self._left_out = aligned.ids, aligned.poses, aligned.left_out
 
     def face(self, number: int) -> _Face:
@@ -242,23 +264,18 @@ class _Writer:
                     np.save(member, values)
 
     def notes(self) -> Iterator[str]:
-        if failures := self.results.failures:
-            yield f"Left out, because they failed: {_some(failures)}."
+        if failures := [scan_id for scan_id in self.results.failures if self.results.status(scan_id) == "failed"]:
+            yield f"Left out, because they failed: {some(failures)}."
         for cause in dict.fromkeys(self._left_out.values()):
-            yield f"Left out: {_some([scan for scan, why in self._left_out.items() if why == cause])}: {cause}."
+            yield f"Left out: {some([scan for scan, why in self._left_out.items() if why == cause])}: {cause}."
         if doubted := [scan_id for scan_id in self.ids if scan_id in self._doubts]:
-            yield f"--units is not used for {_some(doubted)}: {self._doubts[doubted[0]]}."
+            yield f"--units is not used for {some(doubted)}: {self._doubts[doubted[0]]}."
         in_mm = self._poses is not None
         if in_mm and (guessed := [one for one in self.ids if self._sources[self._rows[one]] != "stated"]):
-            yield f"The millimetres rest on a scale that was not stated, for {_some(guessed)}; state it with --units."
+            yield f"The millimetres rest on a scale that was not stated, for {some(guessed)}; state it with --units."
         if review := [scan_id for scan_id in self.ids if self.results.status(scan_id) == "review"]:
-            yield f"Written, but marked for review: {_some(review)}."
+            yield f"Written, but marked for review: {some(review)}."
         if hidden := sum(self._hidden.values()):
             yield f"Unseen points are written as missing ({hidden:,}); --inferred gives their estimates."
         if not in_mm and len(np.unique(self._columns["mm_per_unit"])) > 1:
             yield "The scans differ in units, and each keeps its own; --aligned brings them to mm."
-
-
-def _some(ids: Iterable[str]) -> str:
-    ids = list(ids)
-    return ", ".join(ids[:3]) + (f" and {len(ids) - 3:,} more" if len(ids) > 3 else "")

@@ -12,6 +12,7 @@ from fastlm.core.reasons import Reason
 
 # Format 1 kept only the sentences. The first phrase that one holds gives its code.
 REASON_PHRASES = {
+    "the scan has changed since": "another_face",
     "corrections are not used": "unused_corrections",
     "may not be a face": "doubtful_face",
     "more than one face": "several_faces",
@@ -20,7 +21,6 @@ REASON_PHRASES = {
     "unlike any face": "unlike_model",
     "uncertain throughout": "uncertain_throughout",
     "uncertain around": "uncertain_landmarks",
-    "has changed": "outdated_points",
 }
 FAILURE_PHRASES = {
     ": it crashed the process": "crashed",

@@ -4,7 +4,7 @@ from collections import Counter
 
 import click
 
-from fastlm.cli.options import overwrite_option
+from fastlm.cli.options import only_ok_option, overwrite_option
 from fastlm.cli.progress import Progress, one_line
 from fastlm.cli.running import long_run
 
@@ -18,7 +18,7 @@ LISTED = 10  # outliers that are named
 )
 @click.option("--scaling/--no-scaling", default=True, help="Bring the faces to one size.  [default: yes]")
 @click.option("--landmarks", is_flag=True, help="Align and decompose the landmarks, and not the dense points.")
-@click.option("--only-ok", is_flag=True, help="Leave out the scans that are to review.")
+@only_ok_option
 @click.option("--components", type=click.IntRange(0, 500), default=20, show_default=True, help="How many to keep.")
 @click.option("--units", metavar="UNIT", help="mm, cm, m, in, or mm per unit, for scans detected without --units.")
 @click.option("--maps/--no-maps", default=True, help="Write each face's asymmetry as a coloured mesh.  [default: yes]")
@@ -48,13 +48,14 @@ def command(
     with long_run("The folder may be incomplete; run the same command again."):
         import numpy as np
 
+        from fastlm.batch.choosing import choose_scans, left_out_lines
         from fastlm.batch.store import open_results
         from fastlm.cohort import study
         from fastlm.cohort.writing import COLOUR_LIMIT, FACES, check_folder, write_cohort
 
         with open_results(results) as stored:
             check_folder(stored, output, overwrite)
-            ids = [scan_id for scan_id in stored if not only_ok or stored.status(scan_id) == "ok"]
+            ids, left_out = choose_scans(stored, only_ok=only_ok), left_out_lines(stored, only_ok=only_ok)
             with Progress("Comparing") as progress:
                 cohort = study(
                     stored,
@@ -84,5 +85,5 @@ def command(
         lines.append(f"{one_sided:,} have no asymmetry, because too little is seen on both sides.")
     if review := cohort.statuses.count("review"):
         lines.append(f"{review:,} of them are to review; --only-ok leaves those out.")
-    for line in lines:
+    for line in (*lines, *left_out):
         click.echo(one_line(line))

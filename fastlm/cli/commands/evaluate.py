@@ -2,7 +2,7 @@
 
 import click
 
-from fastlm.cli.options import names_option, overwrite_option
+from fastlm.cli.options import names_option, only_ok_option, overwrite_option
 from fastlm.cli.progress import one_line
 
 
@@ -13,6 +13,7 @@ from fastlm.cli.progress import one_line
 @click.option("--groups", metavar="CSV", help="A table of each scan's expression, occlusion class or other group.")
 @click.option("--plot", metavar="FILE.png", help="Draw the cumulative error there, by landmark or by group.")
 @click.option("-o", "--output", metavar="FILE.csv", help="Write each label's error there.")
+@only_ok_option
 @overwrite_option
 def command(
     results: str,
@@ -21,6 +22,7 @@ def command(
     groups: str | None,
     plot: str | None,
     output: str | None,
+    only_ok: bool,
     overwrite: bool,
 ) -> None:
     """Compare results with manual landmarks.
@@ -40,7 +42,7 @@ def command(
     if output and not output.lower().endswith(".csv"):
         raise click.UsageError("--output writes a CSV table, so its file must end in .csv")
     with open_results(results) as stored:
-        evaluation = evaluate(stored, labels, groups, names=names)
+        evaluation = evaluate(stored, labels, groups, names=names, only_ok=only_ok)
         outputs = outputs_from(stored, "evaluate", sources=[groups, *evaluation.files], overwrite=overwrite)
     if plot:
         curves = dict(zip(evaluation.names, evaluation.errors.T, strict=True))

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from fastlm.cli.options import overwrite_option
+from fastlm.cli.options import only_ok_option, overwrite_option
 from fastlm.cli.progress import Progress, one_line
 from fastlm.cli.running import long_run
 
@@ -18,6 +18,7 @@ from fastlm.cli.running import long_run
 @click.option("--aligned", is_flag=True, help="Write Procrustes coordinates, in mm, and not each scan's own.")
 @click.option("--scaling/--no-scaling", default=True, help="With --aligned: bring faces to one size.  [default: yes]")
 @click.option("--units", metavar="UNIT", help="mm, cm, m, in, or mm per unit, for scans detected without --units.")
+@only_ok_option
 @overwrite_option
 def command(results: str, output: str, **options: Any) -> None:
     """Write landmarks or dense points for other tools.
