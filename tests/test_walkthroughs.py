@@ -1,10 +1,11 @@
-"""The blocks of docs/tutorial.md, run as they are written. What a person does in Slicer is done in between."""
+"""The tutorial and the released walk-throughs, run as written. A person's work in Slicer is done in between."""
 
 import csv
 import re
 import shlex
 import shutil
 import subprocess
+from collections import namedtuple
 from contextlib import chdir
 from pathlib import Path
 
@@ -15,10 +16,17 @@ import fastlm
 from tests.reference.templates import coarse_template
 from tests.reference.true_results import run
 
-PAGE = (Path(__file__).parents[1] / "docs" / "tutorial.md").read_text("utf-8")
-OPENING, COHORT, PROTOCOL, EMBEDDING = (
-    re.findall(r"```(\w+)\n(.*?)```", section, re.DOTALL) for section in PAGE.split("\n## ")
-)
+TOP = Path(__file__).parents[1]
+PAGES = TOP / "docs" / "tutorial.md", TOP / "tests" / "fixtures" / "manual-0.1.0" / "walkthroughs.md"
+Walk = namedtuple("Walk", "opening cohort protocol embedding")
+
+
+def blocks_of(page):
+    sections = page.read_text("utf-8").split("\n## ")[: len(Walk._fields)]
+    return Walk(*(tuple(re.findall(r"```(\w+)\n(.*?)```", section, re.DOTALL)) for section in sections))
+
+
+WALKS = {blocks_of(page): page.stem for page in PAGES}  # pages with the same blocks are run once
 
 
 def follow(blocks, before):
@@ -39,15 +47,20 @@ def rows(path):
     return list(csv.DictReader(Path(path).read_text("utf-8").splitlines()))
 
 
+@pytest.fixture(scope="module", params=WALKS, ids=WALKS.get)
+def walk(request):
+    return request.param
+
+
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
+def folder(walk, tmp_path_factory):
     with chdir(tmp_path_factory.mktemp("walk")):
-        follow(OPENING, {})
+        follow(walk.opening, {})
         yield Path.cwd()
 
 
 @pytest.fixture(scope="module")
-def corrected(folder):
+def corrected(walk, folder):
     """Follows the first walk-through, and gives the landmarks of the first scan as they were saved."""
     saved = {}
 
@@ -57,7 +70,7 @@ def corrected(folder):
         saved["al_l"] = saved["al_l"] + 0.1 * (saved["al_l"] - saved["al_r"])
         fastlm.write_landmarks(fastlm.Landmarks(saved, list(saved.values())), path)
 
-    follow(COHORT, {"correct": widen_a_nose})
+    follow(walk.cohort, {"correct": widen_a_nose})
     return saved
 
 
@@ -76,13 +89,13 @@ def test_from_a_folder_to_tables_that_hold_the_correction(corrected):
 
 
 @pytest.mark.skipif(not shutil.which("Rscript"), reason="needs R")
-def test_r_reads_the_tables(corrected):
-    (program,) = (text for language, text in COHORT if language == "r")
+def test_r_reads_the_tables(walk, corrected):
+    (program,) = (text for language, text in walk.cohort if language == "r")
     said = subprocess.run(["Rscript", "-"], input=program, capture_output=True, text=True, check=True).stdout
     assert re.search(r"centroid_size_mm +-?\d.*\npc1 +-?\d", said)
 
 
-def test_a_protocol_of_ones_own(folder):
+def test_a_protocol_of_ones_own(walk, folder):
     def pick():
         marks, vertices = fastlm.read_landmarks("protocol.mrk.json"), fastlm.read_scan("mean.ply").vertices
         picked = {name: marks[name] for name in ("n", "prn", "sn", "al_r", "al_l")}
@@ -91,7 +104,7 @@ def test_a_protocol_of_ones_own(folder):
 
     template = coarse_template()[0]
     fastlm.write_scan(template, "template.obj")
-    follow(PROTOCOL, {"annotate": pick})
+    follow(walk.protocol, {"annotate": pick})
     table = {(row["scan"], row["measure"]): row["value"] for row in rows("noses.csv")}
     with fastlm.open_results("noses.h5") as results:
         assert results.landmark_names == ("n", "prn", "sn", "al_r", "al_l", "supratip")
@@ -104,9 +117,9 @@ def test_a_protocol_of_ones_own(folder):
     assert len(meshes) == 6 and all(np.array_equal(mesh.triangles, template.triangles) for mesh in meshes)
 
 
-def test_embedding(folder, capfd):
+def test_embedding(walk, folder, capfd):
     names = {}
-    exec("\n".join(text for _, text in EMBEDDING), names)
+    exec("\n".join(text for _, text in walk.embedding), names)
     answers = names["answers"]
     assert len(answers) == 6 and sum(25 < answer["nose_width"] < 50 for answer in answers) >= 4
     alone = fastlm.detect(names["scans"][-1], units="mm")
