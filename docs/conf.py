@@ -17,7 +17,7 @@ myst_heading_anchors = 3  # so that links to headings work here as they do on a 
 suppress_warnings = ["toc.empty_glob"]  # index.md's patterns only catch the pages that it does not name
 
 default_role = "literal"  # docstrings write code between single backticks
-autodoc_default_options = {"members": True}
+autodoc_default_options = {"members": True, "undoc-members": True}
 autodoc_member_order = "bysource"
 autodoc_preserve_defaults = True
 python_maximum_signature_line_length = 88

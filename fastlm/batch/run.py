@@ -35,11 +35,11 @@ class Summary:
 
     ok: tuple[str, ...]
     review: tuple[str, ...]
-    failures: Mapping[str, str]  # scan id to message
-    processed: int  # how many this call worked on; the others were up to date
-    duplicates: list[tuple[str, ...]]  # the groups of ids, in the whole file, whose scans have the same content
-    warnings: tuple[str, ...]  # hints and corrections that were given and not used
-    renamed: Mapping[str, str]  # scan id to the id that the scan had before this call
+    failures: Mapping[str, str]  #: scan id to message
+    processed: int  #: how many this call worked on; the others were up to date
+    duplicates: list[tuple[str, ...]]  #: the groups of ids, in the whole file, whose scans have the same content
+    warnings: tuple[str, ...]  #: hints and corrections that were given and not used
+    renamed: Mapping[str, str]  #: scan id to the id that the scan had before this call
 
     def __repr__(self) -> str:
         return f"<Summary: {len(self.ok)} ok, {len(self.review)} to review, {len(self.failures)} failed>"

@@ -21,13 +21,13 @@ class Aligned:
     """Faces in one frame: the face frame's axes, in mm, about the centroid of their mean."""
 
     ids: tuple[str, ...]
-    points: Floats  # (n, P, 3): float64 landmarks or float32 dense points, inferred ones included
-    mean: Floats  # (P, 3)
-    poses: Floats  # (n, 4, 4): from each scan's own frame and units
-    sizes: Floats  # (n,): centroid size in mm before alignment; NaN where the scale is in doubt
-    units: Floats  # (n,): mm per unit of each scan; NaN where the scale is in doubt
-    left_out: dict[str, str]  # scan id to reason
-    scale_sources: tuple[str, ...]  # whether each scan's scale is "stated", "guessed" or "unknown"
+    points: Floats  #: (n, P, 3): float64 landmarks or float32 dense points, inferred ones included
+    mean: Floats  #: (P, 3)
+    poses: Floats  #: (n, 4, 4): from each scan's own frame and units
+    sizes: Floats  #: (n,): centroid size in mm before alignment; NaN where the scale is in doubt
+    units: Floats  #: (n,): mm per unit of each scan; NaN where the scale is in doubt
+    left_out: dict[str, str]  #: scan id to reason
+    scale_sources: tuple[str, ...]  #: whether each scan's scale is "stated", "guessed" or "unknown"
 
 
 def align_results(

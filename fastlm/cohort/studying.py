@@ -29,20 +29,20 @@ class Cohort:
 
     ids: tuple[str, ...]
     statuses: tuple[str, ...]
-    left_out: dict[str, str]  # scan id to reason
-    dense: bool  # whether the dense points were aligned, or the landmarks
+    left_out: dict[str, str]  #: scan id to reason
+    dense: bool  #: whether the dense points were aligned, or the landmarks
     scaling: bool
-    poses: Floats  # (n, 4, 4): from each scan's own frame to the mean face's
-    sizes: Floats  # (n,): centroid size
+    poses: Floats  #: (n, 4, 4): from each scan's own frame to the mean face's
+    sizes: Floats  #: (n,): centroid size
     mean_face: Scan
     mean_landmarks: Landmarks
-    distances: Floats  # (n,): the root mean square distance of the aligned points from the mean's
+    distances: Floats  #: (n,): the root mean square distance of the aligned points from the mean's
     outliers: Bools
     components: Components
-    gaps: Floats  # (n, P): see `Asymmetry`
-    asymmetry: Floats  # (n,)
-    asymmetry_3d: Floats  # (n,)
-    scale_sources: tuple[str, ...]  # whether each scan's scale is "stated", "guessed" or "unknown"
+    gaps: Floats  #: (n, P): the signed gap across the skin between each face and its mirror image
+    asymmetry: Floats  #: (n,): the root mean square of the gaps
+    asymmetry_3d: Floats  #: (n,): the same, with displacement along the skin
+    scale_sources: tuple[str, ...]  #: whether each scan's scale is "stated", "guessed" or "unknown"
 
 
 def study(

@@ -33,6 +33,7 @@ class Landmarks(Mapping[str, Floats]):
 
     @property
     def names(self) -> tuple[str, ...]:
+        """In the order in which they were given."""
         return tuple(self._rows)
 
     @property

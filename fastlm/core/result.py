@@ -33,20 +33,20 @@ def status_of(doubted: bool, decision: Decision | None) -> str:
 class Result:
     """Landmarks and dense points, in the scan's own frame and units."""
 
-    landmarks: Landmarks
-    dense: Floats  # (P, 3) float64: row i is the same anatomical point on every scan
-    triangles: Ints  # (T, 3) int32: the template's
-    template_id: str
-    observed: Bools  # (P,): False where a dense point is inferred
-    uncertainty: Mapping[str, float]  # mm: the radius that holds the true point 9 times in 10; NaN if not calibrated
-    visibility: Mapping[str, str]  # one of VISIBILITIES
-    occlusion_class: str | None  # None if the model has no classifier
-    pose: Floats  # (4, 4): from the scan's frame and units to the face frame, in mm
-    mm_per_unit: float  # if the scale is unknown: what it would be for a face of average size
-    scale_source: str  # "stated", "guessed" or "unknown"
-    reasons: tuple[Reason, ...] = ()  # why someone should look at this scan, or had to before it was accepted
-    notes: tuple[str, ...] = ()  # remarks that need no review, such as a missing texture
-    manual: tuple[str, ...] = ()  # the landmarks that a person placed
+    landmarks: Landmarks  #: from name to (3,) point
+    dense: Floats  #: (P, 3) float64: row i is the same anatomical point on every scan
+    triangles: Ints  #: (T, 3) int32: the template's
+    template_id: str  #: results with the same id have the same rows
+    observed: Bools  #: (P,): False where a dense point is inferred
+    uncertainty: Mapping[str, float]  #: mm: the radius that holds the true point 9 times in 10; NaN if uncalibrated
+    visibility: Mapping[str, str]  #: for each landmark: "seen", "covered" or "outside"
+    occlusion_class: str | None  #: None if the model has no classifier
+    pose: Floats  #: (4, 4): from the scan's frame and units to the face frame, in mm
+    mm_per_unit: float  #: if the scale is unknown: what it would be for a face of average size
+    scale_source: str  #: "stated", "guessed" or "unknown"
+    reasons: tuple[Reason, ...] = ()  #: why someone should look at this scan, or had to before it was accepted
+    notes: tuple[str, ...] = ()  #: remarks that need no review, such as a missing texture
+    manual: tuple[str, ...] = ()  #: the landmarks that a person placed
     decision: Decision | None = None
 
     def __post_init__(self) -> None:

@@ -21,12 +21,12 @@ FAR = 16  # extents from the origin; a float32 there still resolves a millionth 
 class Scan:
     """A triangle mesh or a point cloud, in any frame and unit. Vertices may be NaN or unreferenced."""
 
-    vertices: Floats  # (N, 3) float64
-    triangles: Ints | None  # (T, 3) int32; None for a point cloud
-    colors: Bytes | None  # (N, 3) RGB
+    vertices: Floats  #: (N, 3) float64
+    triangles: Ints | None  #: (T, 3) int32; None for a point cloud
+    colors: Bytes | None  #: (N, 3) RGB
     texture: "Texture | None"
-    name: str  # what messages call it: the path, for a scan that was read from a file
-    notes: tuple[str, ...]  # what its reader had to do without, such as a missing texture
+    name: str  #: what messages call it: the path, for a scan that was read from a file
+    notes: tuple[str, ...]  #: what its reader had to do without, such as a missing texture
 
     def __init__(
         self,

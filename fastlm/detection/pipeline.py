@@ -40,6 +40,13 @@ def detect(
 
     `units` is "mm", "cm", "m", "in" or the mm in one unit. `hints` are three or more rough points that say where the
     face is. `pinned` are landmarks that a person has placed exactly. Both are in the scan's frame.
+
+    `model` is a Model or its path, and by default the shipped one. `method` is "auto", the best that the model has;
+    "gilani", the fit of Gilani et al. as published; "dense", a more robust form of it; or "sfam", that of Zhao et al.
+    `landmark_set` is one of the model's: "farkas", the default, or "ibug68" in the shipped one.
+
+    Raises ScanError if the scan cannot be read, and NoFaceError if it has no face. A doubtful result is returned, with
+    the status "review". Many threads may call this at once.
     """
     model = model if isinstance(model, Model) else load_model(model)
     model.check_options(method, landmark_set)

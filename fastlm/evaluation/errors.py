@@ -26,16 +26,18 @@ LISTED = 6  # names in one message
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
+    """The errors that `evaluate` found: a row for each of `ids`, and a column for each of `names`."""
+
     ids: tuple[str, ...]
     names: tuple[str, ...]
-    errors: Floats  # (scans, landmarks) in mm; NaN where there is no label
-    classes: dict[str, str] = field(default_factory=dict)  # the occlusion class of each result that has one
-    groups: dict[str, dict[str, str]] = field(default_factory=dict)  # a column's title -> scan id -> group
-    failed: tuple[str, ...] = ()  # scans that have labels and no result
-    problems: tuple[str, ...] = ()  # files that could not be used in full, or that look wrong
+    errors: Floats  #: (scans, landmarks) in mm; NaN where there is no label
+    classes: dict[str, str] = field(default_factory=dict)  #: the occlusion class of each result that has one
+    groups: dict[str, dict[str, str]] = field(default_factory=dict)  #: a column's title -> scan id -> group
+    failed: tuple[str, ...] = ()  #: scans that have labels and no result
+    problems: tuple[str, ...] = ()  #: files that could not be used in full, or that look wrong
     notes: tuple[str, ...] = ()
-    files: tuple[Path, ...] = ()  # the label files that were read
-    scale_sources: tuple[str, ...] = ()  # whether each scan's scale is "stated", "guessed" or "unknown"
+    files: tuple[Path, ...] = ()  #: the label files that were read
+    scale_sources: tuple[str, ...] = ()  #: whether each scan's scale is "stated", "guessed" or "unknown"
 
 
 def evaluate(

@@ -21,9 +21,9 @@ EDGES_SAMPLED = 3000  # enough for a median
 class Curvature:
     """Each array is (N,), and NaN at a vertex that has too little surface around it."""
 
-    mean: Floats  # 1 / r on a sphere whose triangles run anticlockwise as seen from outside
+    mean: Floats  #: 1 / r on a sphere whose triangles run anticlockwise as seen from outside
     gaussian: Floats
-    scale: float  # the radius of each fit
+    scale: float  #: the radius of each fit
 
     @property
     def curvedness(self) -> Floats:

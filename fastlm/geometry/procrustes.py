@@ -16,9 +16,9 @@ POINTS_AT_ONCE = 100_000  # what fits in a processor's cache, in double precisio
 class Alignment:
     """How to superimpose shapes."""
 
-    poses: Floats  # (n, 4, 4): from each shape's frame to the mean's; never a reflection
-    mean: Floats  # (P, 3): the mean of the aligned shapes, centred on the origin
-    sizes: Floats  # (n,): each shape's centroid size before alignment
+    poses: Floats  #: (n, 4, 4): from each shape's frame to the mean's; never a reflection
+    mean: Floats  #: (P, 3): the mean of the aligned shapes, centred on the origin
+    sizes: Floats  #: (n,): each shape's centroid size before alignment
 
 
 def superimpose(shapes: Floats, reference: Floats, scaling: bool) -> Alignment:

@@ -30,10 +30,10 @@ class Measurements:
     ids: tuple[str, ...]
     statuses: tuple[str, ...]
     measures: tuple[Measure, ...]
-    values: Floats  # NaN where there is a reason
-    uncertainties: Floats  # the true value lies this near 9 times in 10; NaN if the model is not calibrated
-    reasons: np.ndarray  # of text: why a value is missing, or ""
-    scale_sources: tuple[str, ...]  # whether each scan's scale is "stated", "guessed" or "unknown"
+    values: Floats  #: NaN where there is a reason
+    uncertainties: Floats  #: the true value lies this near 9 times in 10; NaN if the model is not calibrated
+    reasons: np.ndarray  #: of text: why a value is missing, or ""
+    scale_sources: tuple[str, ...]  #: whether each scan's scale is "stated", "guessed" or "unknown"
 
     @property
     def names(self) -> tuple[str, ...]:

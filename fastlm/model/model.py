@@ -33,7 +33,7 @@ class Model:
 
     template: Template
     shape: ShapeModel
-    landmark_sets: Mapping[str, BarycentricPoints]  # the first is the default
+    landmark_sets: Mapping[str, BarycentricPoints]  #: the first is the default
     pose_estimator: PoseEstimator
     regressor: LandmarkRegressor | None = None
     calibration: Calibration | None = None
@@ -43,6 +43,7 @@ class Model:
 
     @property
     def methods(self) -> tuple[str, ...]:
+        """What `detect` takes as `method` with this model."""
         return ("auto", "dense", "gilani", *["sfam"] * bool(self.sfam))
 
     @cached_property
@@ -99,6 +100,7 @@ class Model:
         return replace(self, output=output_for(self, template, landmarks))
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as one HDF5 file, for `load_model`."""
         storage.write(storage.flatten(self), path)
 
     def __reduce__(self) -> tuple[object, ...]:

@@ -28,8 +28,8 @@ class Report:
     """What `write_report` wrote."""
 
     statuses: Counter[str]
-    pictures: Path | None  # the folder that must stay beside the page; None if the page holds its pictures
-    stand_ins: dict[str, str]  # id to cause, for the results that are shown without their scans
+    pictures: Path | None  #: the folder that must stay beside the page; None if the page holds its pictures
+    stand_ins: dict[str, str]  #: id to cause, for the results that are shown without their scans
 
 
 def write_report(

@@ -17,9 +17,9 @@ class Head:
     """A head in the working frame: the face frame, scaled so that the face has the mean face's size."""
 
     mesh: Mesh
-    dense: Floats  # (P, 3): the true dense points
+    dense: Floats  #: (P, 3): the true dense points
     landmarks: Landmarks
-    size: float = 1.0  # real mm per working mm
+    size: float = 1.0  #: real mm per working mm
 
     def points(self) -> Floats:
         """Every point that moves when the head does."""

@@ -63,10 +63,12 @@ class Results(Mapping[str, Result]):
 
     @property
     def landmark_names(self) -> tuple[str, ...]:
+        """The landmarks of every result, in their order."""
         return self.header.landmark_names
 
     @property
     def template(self) -> StoredTemplate:
+        """The mesh whose rows the dense points follow."""
         return self.header.template
 
     @property
@@ -197,6 +199,7 @@ class Results(Mapping[str, Result]):
         return f"<Results {str(self.path)!r}: {len(self)} scans, {len(self._tables['failures'])} failures>"
 
     def close(self) -> None:
+        """Close the file, as the end of a `with` block does."""
         self._open.close()
 
     def __enter__(self) -> Self:
