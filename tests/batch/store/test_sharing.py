@@ -11,9 +11,10 @@ from contextlib import contextmanager
 import pytest
 from click.testing import CliRunner
 
-from fastlm import ResultsError, open_results, sharing
+from fastlm import ResultsError, open_results
 from fastlm.batch.store import ResultsWriter, lease, write_results
 from fastlm.cli import main
+from fastlm.core import sharing
 from tests.batch.store.made_up import HEADER, assert_same, made_up
 
 WINDOWS = sys.platform == "win32"
