@@ -12,6 +12,7 @@ from .batch.run import detect_many as detect_many
 from .batch.store.reader import Results as Results
 from .batch.store.reader import open_results as open_results
 from .core.errors import ArgumentError as ArgumentError
+from .core.errors import ComparisonError as ComparisonError
 from .core.errors import FastlmError as FastlmError
 from .core.errors import LandmarkError as LandmarkError
 from .core.errors import ModelError as ModelError

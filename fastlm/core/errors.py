@@ -17,6 +17,10 @@ class NoFaceError(ScanError):
     """A surface with no face on it."""
 
 
+class ComparisonError(FastlmError):
+    """Two scans that cannot be compared."""
+
+
 class LandmarkError(FastlmError):
     """Landmarks that cannot be read or used."""
 

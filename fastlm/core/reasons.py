@@ -23,6 +23,12 @@ TITLES = {
     "outdated_decision": "changed since it was accepted or excluded",
     "another_face": "another face than the corrected one",
     "unused_corrections": "its corrections are not used",
+    # About one face over time.
+    "changed_expression": "the expression has changed",
+    "another_person": "may be another person",
+    "changed_size": "the two scans differ in size",
+    "doubtful_scan": "one of the two scans is to review",
+    "unlike_sequence": "unlike the face in the other frames",
     # Failures.
     "no_face": "no face found",
     "unreadable": "the file cannot be read",
