@@ -4,11 +4,13 @@ import os
 import subprocess
 import sys
 from graphlib import TopologicalSorter
+from importlib.resources import files
 from pathlib import Path
 
 import pytest
 
 import fastlm
+from fastlm.cli import main
 
 SCRIPT = """
 import fastlm
@@ -42,3 +44,14 @@ def test_no_modules_import_each_other_in_a_circle():
     imports["fastlm.model.model"].remove("fastlm.detection.retemplating")
     imports["fastlm.core.result"].remove("fastlm.picture.faces")
     assert len(list(TopologicalSorter(imports).static_order())) == len(imports)
+
+
+def test_every_package_is_marked_as_typed():
+    """Once installed, an unmarked package is ignored, and the arrays whose types it names become Any."""
+    for name in ("fastlm", "fastlm_kernels", "fastlm_schema"):
+        assert files(name).joinpath("py.typed").is_file()
+
+
+def test_each_command_bears_its_own_name():
+    names = main.list_commands(None)
+    assert [main.get_command(None, name).name for name in names] == names

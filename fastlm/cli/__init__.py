@@ -31,7 +31,9 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
             return None
-        return import_module(f"{commands.__name__}.{cmd_name}").command
+        command = import_module(f"{commands.__name__}.{cmd_name}").command
+        command.name = cmd_name  # Click would call each one "command", as in the manual and in shell completion
+        return command
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
