@@ -11,6 +11,7 @@ from pathlib import Path, PureWindowsPath
 
 from fastlm.core.errors import FastlmError, LandmarkError, ScanError
 from fastlm.formats.limits import MAX_UNPACKED_BYTES
+from fastlm.formats.sources import Source
 
 PathLike = str | os.PathLike[str]
 
@@ -47,7 +48,7 @@ def name_from(raw: bytes) -> str:
     return raw.decode("utf-8", "surrogateescape")
 
 
-def read_unpacked(path: Path) -> bytes:
+def read_unpacked(path: Source) -> bytes:
     """The bytes of a scan file that may be packed with gzip."""
     with path.open("rb") as file:
         if not file.peek(2).startswith(b"\x1f\x8b"):
@@ -70,8 +71,10 @@ def suffix_of(path: PathLike, suffixes: Iterable[str]) -> str | None:
     return max((suffix for suffix in suffixes if name.endswith(suffix)), key=len, default=None)
 
 
-def find_beside(folder: Path, reference: str) -> Path | None:
+def find_beside(folder: Path | None, reference: str) -> Path | None:
     """The local file that a scan in `folder` means, though the reference was written on another machine."""
+    if folder is None:  # the scan came as bytes
+        return None
     written = PureWindowsPath(reference.strip().strip('"'))  # splits at both kinds of slash
     if written.anchor or ":" in reference:
         # An absolute path or a URL may lead to a network, so only its last parts are looked for, below the folder.

@@ -1,7 +1,6 @@
 """The Bosphorus database's `.bnt` range images."""
 
 import struct
-from pathlib import Path
 
 import numpy as np
 
@@ -11,13 +10,14 @@ from fastlm.formats.files import name_from
 from fastlm.formats.limits import check_counts
 from fastlm.formats.scans.grids import grid_scan
 from fastlm.formats.scans.images import Images
+from fastlm.formats.sources import Source
 
 HEADER = struct.Struct("<HHdH")  # rows, columns, the value of the background, the length of the photograph's name
 COUNT = struct.Struct("<I")
 PLANES = 5  # x, y, z, u, v
 
 
-def read_bosphorus(path: Path) -> Scan:
+def read_bosphorus(path: Source) -> Scan:
     data = path.read_bytes()
     try:
         rows, columns, background, name_length = HEADER.unpack_from(data)

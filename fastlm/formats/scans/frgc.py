@@ -1,7 +1,6 @@
 """The Face Recognition Grand Challenge's `.abs` range images."""
 
 import re
-from pathlib import Path
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from fastlm.formats.limits import check_counts
 from fastlm.formats.scans.grids import grid_scan
 from fastlm.formats.scans.images import Images
 from fastlm.formats.scans.numbers import numbers_in
+from fastlm.formats.sources import Source
 
 HEADER = re.compile(rb"(?i)\s*(\d{1,9}) +rows\s+(\d{1,9}) +columns\s+pixels[^:\r\n]*:")
 INVALID = -999_999
@@ -20,7 +20,7 @@ SESSION = re.compile(r"(\d{5}d)(\d{1,9})")
 IMAGE_SUFFIXES = (".ppm", ".png", ".jpg", ".bmp")
 
 
-def read_frgc(path: Path) -> Scan:
+def read_frgc(path: Source) -> Scan:
     text = read_unpacked(path)
     if not (header := HEADER.match(text)):
         raise ScanError(f"{path}: line 1: is not an FRGC range image, which starts with lines such as '480 rows'")
@@ -41,9 +41,9 @@ def read_frgc(path: Path) -> Scan:
     return grid_scan(planes[1:], valid, uv, str(path), _photograph(path))
 
 
-def _photograph(path: Path) -> Images:
+def _photograph(path: Source) -> Images:
     """It has the scan's name or, as the database is laid out, the next number: 02463d452.abs and 02463d453.ppm."""
-    stem = path.name[: path.name.lower().rindex(".abs")]
+    stem = re.sub(r"(?i)\.abs(\.gz)?$", "", path.name)
     names = [stem + suffix for suffix in IMAGE_SUFFIXES]
     if session := SESSION.fullmatch(stem):
         names.insert(1, f"{session[1]}{int(session[2]) + 1:0{len(session[2])}}.ppm")

@@ -5,7 +5,6 @@ import io
 import json
 import struct
 from functools import cache
-from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
@@ -19,6 +18,7 @@ from fastlm.formats.files import check_file, find_beside, quote
 from fastlm.formats.limits import MAX_PARTS, MAX_SCAN_BYTES, check_counts
 from fastlm.formats.scans.images import Images
 from fastlm.formats.scans.parts import Part, join_parts
+from fastlm.formats.sources import Source, size_of
 
 GLB_HEADER = struct.Struct("<4sIII4s")  # magic, version, the file's length, then the JSON chunk's length and type
 POINTS, TRIANGLES, STRIP, FAN = 0, 4, 5, 6
@@ -29,7 +29,7 @@ HARMLESS = ("KHR_materials_", "KHR_texture_", "EXT_texture_", "KHR_lights_")
 FAULTS = (LookupError, TypeError, ValueError, AttributeError, AssertionError, ArithmeticError, RecursionError)
 
 
-def read_gltf(path: Path) -> Scan:
+def read_gltf(path: Source) -> Scan:
     try:
         return _read(path)
     except json.JSONDecodeError as error:
@@ -38,7 +38,7 @@ def read_gltf(path: Path) -> Scan:
         raise ScanError(f"{path}: is not valid glTF: {type(error).__name__}: {error}") from None
 
 
-def _read(path: Path) -> Scan:
+def _read(path: Source) -> Scan:
     document, chunk = _unpack(path)
     if not str(document["asset"]["version"]).startswith("2."):
         raise ScanError(f"{path}: it is glTF {quote(str(document['asset']['version']))}, and version 2 is read")
@@ -66,9 +66,11 @@ def _read(path: Path) -> Scan:
     return join_parts(parts, str(path), images)
 
 
-def _unpack(path: Path) -> tuple[Any, memoryview]:
+def _unpack(path: Source) -> tuple[Any, memoryview]:
     """The JSON document, and a GLB's binary chunk."""
-    data = np.fromfile(path, np.uint8).data  # writable, so that the triangles need no copy
+    data = np.empty(size_of(path), np.uint8).data  # writable, so that the triangles need no copy
+    with path.open("rb") as file:
+        data = data[: file.readinto(data)]
     if data[:4] != b"glTF":
         return json.loads(bytes(data)), data[:0]
     _, _, length, json_length, _ = GLB_HEADER.unpack(bytes(data[: GLB_HEADER.size]).ljust(GLB_HEADER.size, b"\xff"))
@@ -78,7 +80,7 @@ def _unpack(path: Path) -> tuple[Any, memoryview]:
     return json.loads(bytes(data[GLB_HEADER.size : end])), data[end + 8 :]
 
 
-def _buffer(entry: Any, chunk: memoryview, path: Path) -> memoryview:
+def _buffer(entry: Any, chunk: memoryview, path: Source) -> memoryview:
     uri = entry.get("uri")
     if uri is None:
         data, name = chunk, "its binary chunk"
@@ -98,7 +100,7 @@ def _decode(uri: str) -> bytes:
     return binascii.a2b_base64(uri.partition(",")[2])
 
 
-def _geometry(document: Any, path: Path) -> dict[str, Any]:
+def _geometry(document: Any, path: Source) -> dict[str, Any]:
     """The document without images, normals, animations or names. Its counts lie within the limits."""
     accessors, meshes, vertices, corners = [], [], 0, 0
 
@@ -145,7 +147,7 @@ def _geometry(document: Any, path: Path) -> dict[str, Any]:
     }
 
 
-def _image(document: Any, material: int, buffers: list[memoryview], images: Images, path: Path) -> int:
+def _image(document: Any, material: int, buffers: list[memoryview], images: Images, path: Source) -> int:
     """The index in `images` of a material's colour, or -1."""
     entry = document["materials"][material]
     # Scanning apps often make a face emit its colour, so that viewers do not light it.

@@ -18,7 +18,7 @@ class Images:
         self.notes: list[str] = []
         self._indices: dict[Path | str, int] = {}
 
-    def find(self, folder: Path, references: Iterable[str]) -> int:
+    def find(self, folder: Path | None, references: Iterable[str]) -> int:
         """Add the first of the references that exists. Returns its index in `found`, or -1."""
         reference = ""
         for reference in references:

@@ -7,6 +7,7 @@ from fastlm.core.errors import ScanError
 from fastlm.formats.files import check_file, find_beside, name_from
 from fastlm.formats.limits import MAX_MATERIAL_BYTES
 from fastlm.formats.scans.images import Images
+from fastlm.formats.sources import Source
 
 MAX_MATERIALS = 4096  # a scanner writes one for each camera or atlas
 STATEMENT = re.compile(rb"(?i)(newmtl|map_kd|map_ka)(?:[ \t]+(.*))?")
@@ -15,7 +16,7 @@ OPTION = re.compile(
 )
 
 
-def read_materials(obj: Path, libraries: list[bytes], images: Images) -> dict[bytes, int]:
+def read_materials(obj: Source, libraries: list[bytes], images: Images) -> dict[bytes, int]:
     """Material name -> index in `images`, or -1, from what follows each `mtllib`."""
     materials: dict[bytes, int] = {}
     for library in libraries:

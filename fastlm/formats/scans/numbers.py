@@ -1,21 +1,21 @@
 """Text as the parsing kernels take it."""
 
 from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
 
 from fastlm.core.errors import ScanError
 from fastlm.formats.files import quote
+from fastlm.formats.sources import Source, size_of
 from fastlm_kernels.arrays import Bytes, Floats
 from fastlm_kernels.parse_numbers import PADDING, parse_numbers
 
 FEED = ord("\n")
 
 
-def read_padded(path: Path) -> Bytes:
+def read_padded(path: Source) -> Bytes:
     """A file's bytes, and the line feeds that the kernels need after them."""
-    text = np.empty(path.stat().st_size + PADDING, np.uint8)
+    text = np.empty(size_of(path) + PADDING, np.uint8)
     with path.open("rb") as file:
         size = file.readinto(text[:-PADDING].data)
     text[size:] = FEED

@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from fastlm.formats.limits import MAX_TRIANGLES, MAX_VERTICES
 from fastlm.formats.scans.images import Images
 from fastlm.formats.scans.mtl import read_materials
 from fastlm.formats.scans.numbers import read_padded
+from fastlm.formats.sources import Source
 from fastlm_kernels import parse_obj as parser
 from fastlm_kernels.arrays import Bytes, Floats, Ints
 from fastlm_kernels.parse_numbers import PADDING
@@ -50,7 +50,7 @@ class Parsed:
     marks: Ints  # (K, 2): the offset of a line that may be mtllib or usemtl, and the triangles before it
 
 
-def read_obj(path: Path) -> Scan:
+def read_obj(path: Source) -> Scan:
     text = read_padded(path)
     if text[:3].tobytes() == b"\xef\xbb\xbf":
         text[:3] = parser.SPACE

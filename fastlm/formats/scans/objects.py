@@ -38,6 +38,8 @@ def as_scan(source: Any) -> Scan:
         parts = [_from_open3d(source, images)]
     elif hasattr(source, "has_points") and hasattr(source, "has_colors"):
         parts = [Part(np.asarray(source.points), None, np.asarray(source.colors) if source.has_colors() else None)]
+    elif isinstance(source, bytes | bytearray | memoryview) or hasattr(source, "read"):
+        return read_scan(source)  # which asks for the format, unless the file has a name
     else:
         raise ArgumentError(
             f"a scan must be a path, a Scan, or a trimesh, PyVista or Open3D object, not {type(source).__name__}"

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from fastlm.core.scan import Scan
 from fastlm.formats.limits import check_counts
 from fastlm.formats.scans.parts import fans
 from fastlm.formats.scans.tables import load_rows
+from fastlm.formats.sources import Source
 from fastlm_kernels.arrays import Ints
 
 GAP = rb"(?:\s|#[^\r\n]*)*+"
@@ -20,7 +20,7 @@ HEADER = re.compile(
 MAX_CORNERS = 255  # of one polygon, as in PLY
 
 
-def read_off(path: Path) -> Scan:
+def read_off(path: Source) -> Scan:
     text = path.read_bytes()
     if not (header := HEADER.match(text)):
         raise ScanError(f"{path}: line 1: is not OFF in text form, which starts with OFF and its counts")
@@ -42,7 +42,7 @@ def read_off(path: Path) -> Scan:
     return Scan(table[:, :3], triangles, table[:, 3:] if header[1] else None, name=str(path))
 
 
-def _triangles(lines: list[bytes], numbers: Sequence[int], path: Path) -> Ints:
+def _triangles(lines: list[bytes], numbers: Sequence[int], path: Source) -> Ints:
     """A row holds a count, that many corners, and perhaps a colour."""
     table = load_rows(lines, numbers, path, "a face", dtype=np.int32, usecols=range(4))
     sizes = table[:, 0]

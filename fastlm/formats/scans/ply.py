@@ -12,6 +12,7 @@ from fastlm.formats.scans.images import Images
 from fastlm.formats.scans.parts import Part, join_parts
 from fastlm.formats.scans.ply_header import Header, read_header
 from fastlm.formats.scans.ply_tables import Tables, binary_tables, text_tables
+from fastlm.formats.sources import Source
 
 AXES = ("x", "y", "z")
 COLORS = (("red", "green", "blue"), ("diffuse_red", "diffuse_green", "diffuse_blue"), ("r", "g", "b"))
@@ -20,12 +21,12 @@ CORNERS = ("vertex_indices", "vertex_index")
 MAX_TEXTURES = 1024
 
 
-def read_ply(path: Path) -> Scan:
+def read_ply(path: Source) -> Scan:
     header = read_header(path)
     if any(element.name == "tristrips" and element.count for element in header.elements):
         raise ScanError(f"{path}: it holds triangle strips, which are not read; save it with plain faces")
     data = path.read_bytes()
-    if header.is_text and (scan := _by_miniply(data, header, path)):
+    if header.is_text and isinstance(path, Path) and (scan := _by_miniply(data, header, path)):
         return scan
     tables = {
         element.name: found for element, found in (text_tables if header.is_text else binary_tables)(data, header, path)

@@ -2,11 +2,11 @@
 
 import re
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from fastlm.core.errors import ScanError
 from fastlm.formats.files import name_from, quote
 from fastlm.formats.limits import check_counts
+from fastlm.formats.sources import Source
 
 MAX_HEADER_BYTES = 2**20
 MAX_PROPERTIES = 1000  # Gaussian splats have about 60
@@ -47,7 +47,7 @@ class Header:
     lines: int
 
 
-def read_header(path: Path) -> Header:
+def read_header(path: Source) -> Header:
     with path.open("rb") as file:
         text = file.read(4096)
         if not END.search(text[:-1]):

@@ -3,7 +3,6 @@
 import struct
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
 
 import numpy as np
 
@@ -11,13 +10,14 @@ from fastlm.core.errors import ScanError
 from fastlm.formats.files import quote
 from fastlm.formats.scans.ply_header import Element, Header
 from fastlm.formats.scans.tables import load_rows
+from fastlm.formats.sources import Source
 
 MAX_LIST = 1024  # items: a polygon has a few corners
 MAX_TABLES = 256
 Tables = list[np.ndarray]
 
 
-def text_tables(data: bytes, header: Header, path: Path) -> Iterator[tuple[Element, Tables]]:
+def text_tables(data: bytes, header: Header, path: Source) -> Iterator[tuple[Element, Tables]]:
     lines = data[header.size :].splitlines()
     numbers: Sequence[int] = range(header.lines + 1, header.lines + 1 + len(lines))
     if not all(map(bytes.strip, lines)):
@@ -31,7 +31,7 @@ def text_tables(data: bytes, header: Header, path: Path) -> Iterator[tuple[Eleme
         yield element, _from_lines(lines[rows], numbers[rows], element, path) if element.count else []
 
 
-def _from_lines(lines: list[bytes], numbers: Sequence[int], element: Element, path: Path) -> Tables:
+def _from_lines(lines: list[bytes], numbers: Sequence[int], element: Element, path: Source) -> Tables:
     what = f"a {element.name} as the header describes it"
     groups = defaultdict(list)
     for row, line in enumerate(lines if element.lists else ()):
@@ -55,7 +55,7 @@ def _from_lines(lines: list[bytes], numbers: Sequence[int], element: Element, pa
     return tables
 
 
-def binary_tables(data: bytes, header: Header, path: Path) -> Iterator[tuple[Element, Tables]]:
+def binary_tables(data: bytes, header: Header, path: Source) -> Iterator[tuple[Element, Tables]]:
     offset = header.size
     for element in header.elements:
         if element.count == 0 or not element.types:
@@ -79,7 +79,7 @@ def binary_tables(data: bytes, header: Header, path: Path) -> Iterator[tuple[Ele
 
 
 def _walk(
-    data: bytes, offset: int, element: Element, count: int, path: Path
+    data: bytes, offset: int, element: Element, count: int, path: Source
 ) -> tuple[dict[tuple[int, ...], list[int]], int]:
     """Where the rows start, by the lengths of their lists, and where the last ends."""
     steps, scalars = [], 0
@@ -129,5 +129,5 @@ def _odd_rows(table: np.ndarray, element: Element) -> np.ndarray:
     return np.flatnonzero(odd)
 
 
-def _cut(path: Path, place: str, element: Element) -> ScanError:
+def _cut(path: Source, place: str, element: Element) -> ScanError:
     return ScanError(f"{path}: {place}: the file is cut: it ends before its {element.count:,} {element.name} rows do")

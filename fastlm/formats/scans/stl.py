@@ -12,6 +12,7 @@ from fastlm.core.scan import Scan
 from fastlm.formats.files import line_number
 from fastlm.formats.limits import check_counts
 from fastlm.formats.scans.tables import load_rows
+from fastlm.formats.sources import Source, size_of
 
 HEADER_BYTES = 84
 FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribute", "<u2")])
@@ -20,13 +21,13 @@ IN_NUMBERS = b"0123456789+-.eE \t\r\n"
 PLAIN_LOOP = b"outer loop vertex vertex vertex endloop".translate(None, IN_NUMBERS)
 
 
-def read_stl(path: Path) -> Scan:
+def read_stl(path: Source) -> Scan:
     with path.open("rb") as file:
         head = file.read(512)
     # Some binary files start with "solid" too, but a count below the limit always holds a byte that text does not.
     if TEXT_START.match(head) and min(head[80:], default=9) >= 9:
         return _read_text(path)
-    count, size = int.from_bytes(head[80:HEADER_BYTES], "little"), path.stat().st_size
+    count, size = int.from_bytes(head[80:HEADER_BYTES], "little"), size_of(path)
     check_counts(path, 0, count)
     needed = HEADER_BYTES + count * FACET.itemsize
     if size < needed:
@@ -35,10 +36,10 @@ def read_stl(path: Path) -> Scan:
         raise ScanError(f"{path}: byte {needed:,}: it goes on after the {count:,} triangles that its header states")
     if size == needed and (scan := _by_library(path, count)):
         return scan
-    return _joined(np.fromfile(path, FACET, count, offset=HEADER_BYTES)["corners"].reshape(-1, 3), path)
+    return _joined(np.frombuffer(path.read_bytes(), FACET, count, HEADER_BYTES)["corners"].reshape(-1, 3), path)
 
 
-def _read_text(path: Path) -> Scan:
+def _read_text(path: Source) -> Scan:
     text = path.read_bytes()
     if b"endsolid" not in text[-512:].lower():
         raise ScanError(f"{path}: line {line_number(text, len(text))}: the file is cut: it ends without 'endsolid'")
@@ -62,7 +63,9 @@ def _read_text(path: Path) -> Scan:
     return _joined(load_rows(lines, numbers, path, "a vertex", usecols=(1, 2, 3)).reshape(-1, 3), path)
 
 
-def _by_library(path: Path, count: int) -> Scan | None:
+def _by_library(path: Source, count: int) -> Scan | None:
+    if not isinstance(path, Path):
+        return None
     with suppress(RuntimeError, TypeError):
         vertices, triangles = pyvista_stl.read(path)
         if len(triangles) == count:
@@ -70,7 +73,7 @@ def _by_library(path: Path, count: int) -> Scan | None:
     return None
 
 
-def _joined(corners: np.ndarray, path: Path) -> Scan:
+def _joined(corners: np.ndarray, path: Source) -> Scan:
     corners = np.ascontiguousarray(corners)
     _, firsts, rows = np.unique(corners.view(f"V{3 * corners.itemsize}"), return_index=True, return_inverse=True)
     return Scan(corners[firsts], rows.reshape(-1, 3), name=str(path))

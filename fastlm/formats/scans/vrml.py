@@ -17,13 +17,14 @@ from fastlm.formats.limits import MAX_PARTS, check_counts
 from fastlm.formats.scans.images import Images
 from fastlm.formats.scans.parts import Part, fans, join_parts
 from fastlm.formats.scans.vrml_syntax import MAX_DEPTH, MAX_NODES, Node, Parser
+from fastlm.formats.sources import Source
 from fastlm_kernels.arrays import Floats, Ints
 
 HEADER = re.compile(rb"(?i)\s*#\s*VRML\s+V(\d)")
 NOTHING = np.empty(0)
 
 
-def read_vrml(path: Path) -> Scan:
+def read_vrml(path: Source) -> Scan:
     text = read_unpacked(path).removeprefix(b"\xef\xbb\xbf")
     if not (header := HEADER.match(text)) or header[1] != b"2":
         raise ScanError(f"{path}: line 1: is not VRML 2 (VRML97), which starts with '#VRML V2.0'")
@@ -82,7 +83,7 @@ def _rotation(axis_and_angle: Floats) -> Floats:
     return np.eye(3) + np.sin(angle) * cross + (1 - np.cos(angle)) * cross @ cross
 
 
-def _part(shape: Node, pose: Floats, parser: Parser, images: Images, folder: Path) -> Part:
+def _part(shape: Node, pose: Floats, parser: Parser, images: Images, folder: Path | None) -> Part:
     geometry, appearance = shape.child("geometry"), shape.child("appearance")
     vertices = _rows(geometry.child("coord"), "point", 3, parser)
     palette = _rows(geometry.child("color"), "color", 3, parser)

@@ -1,18 +1,18 @@
 """Point clouds as rows of x, y, z and whatever follows."""
 
 import re
-from pathlib import Path
 
 from fastlm.core.errors import ScanError
 from fastlm.core.scan import Scan
 from fastlm.formats.limits import check_counts
 from fastlm.formats.scans.tables import color_columns, load_rows
+from fastlm.formats.sources import Source
 
 MAX_TITLE_LINES = 50
 ROW = re.compile(rb"(?i)\s*(?:(?:[-+]?[.,]?\d|nan)[^\s;,]*[\s;,]+){2}(?:[-+]?[.,]?\d|nan)")
 
 
-def read_xyz(path: Path) -> Scan:
+def read_xyz(path: Source) -> Scan:
     text = path.read_bytes().removeprefix(b"\xef\xbb\xbf")
     check_counts(path, text.count(b"\n"))
     top = text[:65536].splitlines()[:MAX_TITLE_LINES]
