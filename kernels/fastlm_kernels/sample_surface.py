@@ -4,21 +4,22 @@ import numpy as np
 
 from fastlm_kernels.arrays import Floats, Ints
 from fastlm_kernels.jit import kernel
-from fastlm_kernels.vector import area_normal, dot
+from fastlm_kernels.vector import area_normal, cross, dot, minus, row_of
 
 # Multiples of these two fill a square evenly, whichever stretch of them falls on one triangle.
 STRIDES = (0.7548776662466927, 0.5698402909980532)
 
 
 @kernel
-def triangle_areas(vertices: Floats, triangles: Ints, areas: Floats) -> None:
-    """Fill areas (T,) float64. A triangle with a corner that is not finite has area 0."""
+def triangle_areas(vertices: Floats, triangles: Ints, longest: float, areas: Floats) -> None:
+    """Fill areas (T,) float64. It is 0 where a corner is not finite, or is further than `longest` from the first."""
     for t in range(len(triangles)):
-        normal = area_normal(
-            vertices, np.uint32(triangles[t, 0]), np.uint32(triangles[t, 1]), np.uint32(triangles[t, 2])
-        )
+        a = row_of(vertices, np.uint32(triangles[t, 0]))
+        ab = minus(row_of(vertices, np.uint32(triangles[t, 1])), a)
+        ac = minus(row_of(vertices, np.uint32(triangles[t, 2])), a)
+        normal = cross(ab, ac)
         area = 0.5 * np.sqrt(dot(normal, normal))
-        areas[t] = area if area < np.inf else 0.0
+        areas[t] = area if area < np.inf and max(dot(ab, ab), dot(ac, ac)) <= longest * longest else 0.0
 
 
 @kernel

@@ -91,7 +91,7 @@ def test_samples_lie_on_the_triangles_in_proportion_to_their_areas(seed):
     vertices, triangles = surfaces.soup(np.random.default_rng(seed), 40)
     vertices, areas = vertices.astype(float), np.empty(40)
     vertices[-1] = np.nan
-    triangle_areas(vertices, triangles, areas)
+    triangle_areas(vertices, triangles, np.inf, areas)
     assert areas == pytest.approx(np.nan_to_num(trimesh.triangles.area(vertices[triangles])))
     points, normals = np.empty((2, 300, 3), np.float32)
     sample_surface(vertices, triangles, areas.cumsum(), vertices[0], 2.0, points, normals)

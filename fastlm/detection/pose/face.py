@@ -39,8 +39,8 @@ def find_face(scan: Scan, estimator: PoseEstimator, hints: tuple[Floats, Floats]
     """The likeliest face, or the one at hints: rough points (n, 3) in the scan, and the same on the mean face."""
     surface = Surface.of(scan)
     if hints is None:
-        found = search(surface, estimator)
-        best = polish(surface, found[0].pose, estimator) if found else None
+        found = search(surface, estimator, scan.triangles is None)
+        best = polish(found[0].surface, found[0].pose, estimator) if found else None
         if best is None or best.odds < PLAUSIBLE:
             raise no_face(scan)
         pose, rivals = best.pose, sum(other.odds > CERTAIN for other in found[1:])

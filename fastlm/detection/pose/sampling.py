@@ -1,6 +1,7 @@
 """A scan as evenly spread points, at a guessed scale."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -9,9 +10,13 @@ from fastlm.core.scan import Scan
 from fastlm.geometry.cloud import cloud_triangles
 from fastlm.geometry.transforms import compose
 from fastlm_kernels.arrays import Floats, Ints
+from fastlm_kernels.connected_parts import connected_parts
 from fastlm_kernels.sample_surface import sample_surface, triangle_areas
 
-LARGEST_TRIANGLE = 200.0  # times the area that nine triangles in ten stay under, so that a backdrop counts for little
+# Times the edge that nine triangles in ten stay under. A longer one is a backdrop's, or runs to the camera.
+LONGEST_EDGE = 14.0
+SAMPLED = 500  # triangles that show how long edges usually are
+MOST_PARTS, LEAST_PART = 4, 0.02  # and their least share of the triangles
 
 Thinned = tuple[Floats, Floats, Floats]  # points, their normals, and the pose from the scan to them
 
@@ -28,15 +33,31 @@ class Surface:
     @staticmethod
     def of(scan: Scan) -> "Surface":
         triangles = cloud_triangles(scan.vertices) if scan.triangles is None else scan.triangles
-        areas = np.empty(len(triangles))
-        triangle_areas(scan.vertices, triangles, areas)
-        some = areas[:: max(len(areas) // 500, 1)]
-        some = np.sort(some[some > 0] if some.any() else areas[areas > 0])
-        if len(some) == 0:
+        some = scan.vertices[triangles[:: max(len(triangles) // SAMPLED, 1)]]
+        with np.errstate(all="ignore"):
+            edges = np.linalg.norm(some[:, 1:] - some[:, :1], axis=2).max(axis=1, initial=0)
+        edges, areas = np.sort(edges[(edges > 0) & (edges < np.inf)]), np.empty(len(triangles))
+        triangle_areas(
+            scan.vertices, triangles, LONGEST_EDGE * edges[len(edges) * 9 // 10] if len(edges) else np.inf, areas
+        )
+        if not areas.any():
             raise NoFaceError(f"{scan.name}: no face found: it has no surface")
-        running = np.cumsum(np.minimum(areas, LARGEST_TRIANGLE * some[len(some) * 9 // 10], out=areas), out=areas)
-        middle = triangles[np.searchsorted(running, running[-1] / 2), 0]
-        return Surface(scan.vertices, triangles, running, scan.vertices[middle])
+        return Surface._weighed(scan.vertices, triangles, areas)
+
+    @staticmethod
+    def _weighed(vertices: Floats, triangles: Ints, areas: Floats) -> "Surface":
+        running = np.cumsum(areas, out=areas)
+        return Surface(vertices, triangles, running, vertices[triangles[np.searchsorted(running, running[-1] / 2), 0]])
+
+    @cached_property
+    def parts(self) -> list["Surface"]:
+        """The connected parts with the most triangles. A room has most of a depth frame's area, but a face is finer."""
+        areas = np.diff(self.running, prepend=0)
+        labels = connected_parts(self.triangles, areas, len(self.vertices))
+        counts = np.bincount(labels, areas > 0)
+        large = np.flatnonzero(counts > LEAST_PART * counts.sum())
+        members = [labels == label for label in large[np.argsort(-counts[large])[:MOST_PARTS]]]
+        return [Surface._weighed(self.vertices, self.triangles.compress(rows, axis=0), areas[rows]) for rows in members]
 
     @property
     def area(self) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 from fastlm.detection.pose.candidates import propose
 from fastlm.detection.pose.refinement import refine, register
 from fastlm.detection.pose.sampling import Surface, Thinned
-from fastlm.geometry.transforms import compose, move, scale_of
+from fastlm.geometry.transforms import compose, move, rotation, scale_of
 from fastlm.model import PoseEstimator
 from fastlm_kernels.arrays import Floats
 
@@ -17,7 +17,9 @@ AREAS = 14_000 * 2.0 ** np.arange(9)
 WORTH_REFINING, WORTH_KEEPING, PLAUSIBLE, CERTAIN = -3.0, -2.5, 0.0, 6.0
 HEAD_CENTRE, HEAD_RADIUS = np.array([0, 10, -85]), 125.0  # mm
 COMPANIONS = (1.15, 2.3)  # the areas that suit another adult and an infant, per area that suits the first face
-LEAST_COMPANION = 7000.0  # mm squared: an infant's face, beside an adult's
+LEAST_COMPANION, MOST_COMPANION = 7e3, 5e5  # mm squared: from an infant's face, beside an adult's, to half a body
+MAIN_PART = 0.7  # of the area: with this much, a part is searched as well in the whole
+PROFILE = np.radians(45)  # a face seen from one side seems to look this far towards that side
 SAME_FACE = 45.0  # mm between nose tips
 
 
@@ -25,21 +27,35 @@ SAME_FACE = 45.0  # mm between nose tips
 class Candidate:
     pose: Floats  # from the scan to the working frame
     odds: float  # the log odds that it is a face
+    surface: Surface  # the part of the scan in which it was found
 
 
-def search(surface: Surface, estimator: PoseEstimator) -> list[Candidate]:
-    """The plausible faces, likeliest first."""
-    found = _search(surface, estimator, thorough=False)
-    if not found or found[0].odds < CERTAIN:
-        found = _distinct(found + _search(surface, estimator, thorough=True))
+def search(surface: Surface, estimator: PoseEstimator, cloud: bool) -> list[Candidate]:
+    """The plausible faces, likeliest first. A `cloud` is often a whole room, so its parts are tried first."""
+    found: list[Candidate] = []
+    for thorough in (False, True):
+        for whole in (False, True) if cloud else (True, False):
+            for part in [surface] if whole else _apart(surface):
+                if not found or found[0].odds <= CERTAIN:
+                    found = _distinct(found + _search(part, estimator, thorough=thorough))
+                elif LEAST_COMPANION < (area := part.area * scale_of(found[0].pose) ** 2) < MOST_COMPANION:
+                    thinned = part.thinned(area, estimator.layout.spacing)
+                    found = _distinct(found + _look(part, *thinned, estimator, False))
+            if found and found[0].odds > CERTAIN:
+                return found
     return found
+
+
+def _apart(surface: Surface) -> list[Surface]:
+    """The parts that are worth a search of their own."""
+    return [] if surface.parts and surface.parts[0].area > MAIN_PART * surface.area else surface.parts
 
 
 def _search(surface: Surface, estimator: PoseEstimator, *, thorough: bool) -> list[Candidate]:
     found: list[Candidate] = []
     for area in AREAS:
         thinned = surface.thinned(area, estimator.layout.spacing)
-        found = _distinct(found + _look(*thinned, estimator, thorough))
+        found = _distinct(found + _look(surface, *thinned, estimator, thorough))
         if found and found[0].odds > CERTAIN:
             return _distinct(found + _companions(surface, found[0], area, thinned, estimator))
     return found
@@ -63,21 +79,24 @@ def _companions(
     return [
         one
         for area in areas
-        for one in _look(*rest(*surface.thinned(area, estimator.layout.spacing)), estimator, False)
+        for one in _look(surface, *rest(*surface.thinned(area, estimator.layout.spacing)), estimator, False)
     ]
 
 
 def _look(
-    points: Floats, normals: Floats, to_points: Floats, estimator: PoseEstimator, thorough: bool
+    surface: Surface, points: Floats, normals: Floats, to_points: Floats, estimator: PoseEstimator, thorough: bool
 ) -> list[Candidate]:
     """Propose poses at one scale, refine them, and keep those that end on a face."""
     poses, odds = propose(points, normals, estimator, thorough=thorough)
     poses = poses[odds > WORTH_REFINING - 4 * thorough][: 48 if thorough else 4]
+    if thorough:
+        turns = [compose(rotation([0, yaw, 0])) for yaw in (-PROFILE, PROFILE)]
+        poses = np.concatenate([poses, *(turn @ poses[:8] for turn in turns)])
     for least in (WORTH_KEEPING - 2, WORTH_KEEPING) * thorough + (WORTH_KEEPING, WORTH_KEEPING, PLAUSIBLE):
         if len(poses):
             poses, odds = refine(points, poses, estimator)
             poses, odds = poses[odds > least], odds[odds > least]
-    return [Candidate(pose @ to_points, float(score)) for pose, score in zip(poses, odds, strict=False)]
+    return [Candidate(pose @ to_points, float(score), surface) for pose, score in zip(poses, odds, strict=False)]
 
 
 def _stepped(area: float) -> float:
@@ -100,4 +119,4 @@ def polish(surface: Surface, pose: Floats, estimator: PoseEstimator, steps: int 
     poses = (pose @ np.linalg.inv(to_points))[None]
     for _ in range(steps):
         poses, odds = refine(points, poses, estimator)
-    return Candidate(register(points, poses[0], estimator) @ to_points, float(odds[0]))
+    return Candidate(register(points, poses[0], estimator) @ to_points, float(odds[0]), surface)
