@@ -8,11 +8,16 @@ from . import picture as picture
 from . import report as report
 from . import simulation as simulation
 from . import training as training
+from .batch.deciding import accept as accept
+from .batch.deciding import exclude as exclude
+from .batch.editing import Editor as Editor
 from .batch.run import detect_many as detect_many
 from .batch.store.reader import Results as Results
 from .batch.store.reader import open_results as open_results
 from .core.errors import ArgumentError as ArgumentError
+from .core.errors import BusyError as BusyError
 from .core.errors import ComparisonError as ComparisonError
+from .core.errors import ConflictError as ConflictError
 from .core.errors import FastlmError as FastlmError
 from .core.errors import LandmarkError as LandmarkError
 from .core.errors import ModelError as ModelError

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from fastlm.batch.fingerprint import is_untouched
 from fastlm.batch.store import Results, ResultsWriter, Source, open_results
-from fastlm.batch.store.work import Work, joined, placed, placing
+from fastlm.batch.store.work import HIDDEN, POINT, Work, inherited, joined, placed, placing
 from fastlm.batch.tracing import Look, trace
 from fastlm.formats.listing import PathLike
 
@@ -14,7 +14,6 @@ def carry_work(path: PathLike, writer: ResultsWriter, files: Mapping[str, Path |
     """Add the work on these scans (id to path) and their earlier fits. Returns a warning for what has no place."""
     warnings = []
     with open_results(path) as old:
-        writer.restrict_to(path)
         writer.restrict_to(path)
         sources = {old_id: old.source(old_id) for old_id in (*old, *old.failures)}
         id_at = {source.path or old_id: old_id for old_id, source in sources.items()}
@@ -41,9 +40,11 @@ def _carry(old: Results, old_ids: list[str], writer: ResultsWriter, scan_id: str
     """What was done in the new file holds, and so does what was undone there."""
     own = writer.work_on(scan_id)
     keys = {act.key for act in own.acts}
+    keys |= {(HIDDEN, name) for kind, name in keys if kind == POINT}
+    keys |= {(POINT, name) for kind, name in own.in_force(source) if kind == HIDDEN}
     fits = writer.fits(scan_id)
     used = {(*act.key, act.value) for fit in fits for act in placing({n: fit.landmarks[n] for n in fit.manual}, source)}
-    acts = joined(old.work_on(old_id).bound(source) for old_id in old_ids).acts
+    acts = inherited([old.work_on(old_id).bound(source) for old_id in old_ids]).acts
     new = [act for act in acts if act.key not in keys and (*act.key, act.value) not in used]
     # The work first: once the old fits are here, their points count as carried.
     writer.set_work(scan_id, joined([Work(tuple(new)), own]))

@@ -1,21 +1,18 @@
 """Bringing back landmarks that a person moved, and refitting the scans through them."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
 
-import numpy as np
-
 from fastlm.batch.edits import Owners, find_edits
-from fastlm.batch.fingerprint import hash_scan
-from fastlm.batch.job import ANOTHER_FACE, OUTDATED, Job, Outcome, Setup, applying, check_near
-from fastlm.batch.run import prepare
+from fastlm.batch.fitting import check_near
+from fastlm.batch.job import Job, Outcome
+from fastlm.batch.refitting import scan_file, setup_of, store_refit, warp_stored, with_points
 from fastlm.batch.runner import Runner, plan_job
 from fastlm.batch.store import Results, ResultsWriter, Source
-from fastlm.batch.store.work import POINT, Work, placed, placing
-from fastlm.core.errors import ArgumentError, LandmarkError, ModelError, ScanError
+from fastlm.batch.store.work import POINT, Work, placed
+from fastlm.core.errors import ArgumentError, LandmarkError, ScanError
 from fastlm.core.landmarks import Landmarks, unknown_name
 from fastlm.formats.labels import read_labels
 from fastlm.formats.listing import PathLike
@@ -49,12 +46,12 @@ def correct(
     of another fit. The model is by default the one that the file names.
     """
     check_parallelism(jobs, executor)
-    with ResultsWriter(results) as writer:
-        setup = _setup(writer, model)
-        scans = {scan_id: writer.source(scan_id).path or None for scan_id in (*writer, *writer.failures)}
+    with ResultsWriter(results, brief=True) as writer:
+        setup = setup_of(writer, model)
+        scans = {scan_id: path or None for scan_id, path in writer.paths.items()}
         labels = read_labels(files, scans, writer.landmark_names, owner_of=Owners(writer).of)
         given = [*labels.renamed, *((labels.files[scan_id], scan_id, found) for scan_id, found in labels.found.items())]
-        undo, corrections, named = [*undo], writer.corrections, {scan_id for _, scan_id, _ in given}
+        undo, corrections, named = [*undo], writer.corrections if undo else {}, {scan_id for _, scan_id, _ in given}
         for scan_id in undo:
             if scan_id not in corrections or scan_id not in scans or scan_id in named:
                 raise ArgumentError(f"{results}: {scan_id} has no corrections to undo, or is also being corrected")
@@ -62,7 +59,7 @@ def correct(
             raise ArgumentError("no landmark files were given")
         edits, faults = _gather_edits(writer, given, all_mine)
         faults[:0] = labels.unmatched.values()
-        works = {scan_id: _with_edits(writer, scan_id, points) for scan_id, points in edits.items() if points}
+        works = {scan_id: with_points(writer, scan_id, points) for scan_id, points in edits.items() if points}
         works |= {scan_id: writer.work_on(scan_id).without(POINT) for scan_id in undo}
         moved = {scan_id: tuple(points) for scan_id, points in edits.items()}
         moved |= {scan_id: corrections[scan_id].landmarks.names for scan_id in undo}
@@ -73,31 +70,17 @@ def correct(
                     del moved[scan_id]
                     faults.append(outcome.fault)
                 else:
-                    writer.set_work(scan_id, works[scan_id].bound(outcome.source))
-                    if outcome.result is None:  # it had a result only by its corrections
-                        writer.fail(scan_id, outcome.fault, outcome.source)
-                    else:
-                        writer.put(scan_id, outcome.result, outcome.source, outcome.automatic)
+                    with writer.together():
+                        store_refit(writer, scan_id, works[scan_id], outcome)
                 if progress:
                     progress(done, len(works))
 
         if setup is None:
-            store((scan_id, _warp(writer, scan_id, work)) for scan_id, work in works.items())
+            store((scan_id, warp_stored(writer, scan_id, work)) for scan_id, work in works.items())
         else:
             with Runner(writer, setup, jobs, executor, on_compile) as runner:
                 store(_refit(runner, writer, works))
     return Corrected(moved, tuple(faults), setup is None)
-
-
-def _setup(results: Results, model: Model | PathLike | None) -> Setup | None:
-    """None if the model that made the results is no longer where it was, and none is given."""
-    header = results.header
-    with suppress(*(() if model else (ModelError, ArgumentError))):
-        setup, wanted = prepare(model or header.model_path or None, header.method, header.landmark_set)
-        if wanted.model_digest != header.model_digest:
-            raise ArgumentError(f"{results.path}: it was made with another model; give that one, or none")
-        return setup
-    return None
 
 
 def _gather_edits(
@@ -133,52 +116,11 @@ def _refuse_another_fit(results: Results, scan_id: str, moved: Mapping[str, Floa
     )
 
 
-def _with_edits(results: Results, scan_id: str, points: Mapping[str, Floats]) -> Work:
-    """Whoever corrects a scan has seen it as it is now, and so confirms the corrections that its result shows."""
-    result = results.get(scan_id)
-    shown = {name: result.landmarks[name] for name in result.manual} if result else {}
-    return results.work_on(scan_id).changed(placing({**shown, **points}, results.source(scan_id)))
-
-
 def _refit(runner: Runner, results: Results, works: Mapping[str, Work]) -> Iterator[tuple[str, Outcome]]:
     planned: dict[str, Job] = {}
     for scan_id, work in works.items():
         try:
-            planned[scan_id] = plan_job(results, scan_id, _scan_file(results, scan_id), work, again=True)
+            planned[scan_id] = plan_job(results, scan_id, scan_file(scan_id, results.source(scan_id)), work, again=True)
         except ScanError as error:
             yield scan_id, Outcome(Source(), fault=str(error))
     yield from runner.run([*planned], planned.__getitem__)
-
-
-def _scan_file(results: Results, scan_id: str) -> Path:
-    source = results.source(scan_id)
-    if not source.path:
-        raise ScanError(f"{scan_id}: it was given as arrays, so there is no file to refit; use detect(pinned=...)")
-    if not source.sha256 or hash_scan(Path(source.path)) != source.sha256:
-        raise ScanError(
-            f"{source.path}: it has changed or moved since it was landmarked; run fastlm detect on it first"
-        )
-    return Path(source.path)
-
-
-def _warp(results: Results, scan_id: str, work: Work) -> Outcome:
-    from fastlm.batch.warping import warped  # here, since it loads the kernels
-
-    # With no stamp, so that a run which has the model again refits the scan.
-    source = replace(applying(work, results.source(scan_id)), stamp="")
-    if scan_id not in results:
-        return Outcome(Source(), fault=f"{scan_id}: it has no result, and its model is gone; use detect --carry first")
-    acts = [act for act in work.in_force(source).values() if act.name in results.landmark_names]
-    pinned, automatic = placed(act for act in acts if act.holds_on(source)), results.automatic(scan_id)
-    if not pinned and np.isnan(automatic.points).any():
-        return Outcome(source, fault=f"{source.path or scan_id}: no face was found without the corrections")
-    try:
-        result = warped(results[scan_id], automatic, pinned, scan_id)
-    except LandmarkError as error:
-        return Outcome(Source(), fault=str(error))
-    if all(act.holds_on(source) for act in acts):
-        reasons = tuple(
-            reason for reason in result.reasons if reason.code not in (OUTDATED[POINT].code, ANOTHER_FACE.code)
-        )
-        result = replace(result, reasons=reasons)
-    return Outcome(source, result, automatic)

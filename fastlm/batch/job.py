@@ -3,55 +3,23 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
 
 from fastlm.batch.fingerprint import hash_scan, hash_textures, same_textures, stamp
+from fastlm.batch.fitting import Fitter, Setup
 from fastlm.batch.store.history import StoredFit
-from fastlm.batch.store.records import Source, landmarks_from_text, landmarks_to_text
+from fastlm.batch.store.records import Source, landmarks_to_text
 from fastlm.batch.store.signature import surface_signature
-from fastlm.batch.store.work import DECISION, HIDDEN, HINTS, NO_WORK, POINT, UNITS, Work, placed
-from fastlm.core.errors import FastlmError, LandmarkError, raise_if_interrupted
+from fastlm.batch.store.work import DECISION, HIDDEN, HINTS, NO_WORK, UNITS, Work, placed
+from fastlm.core.errors import FastlmError, raise_if_interrupted
 from fastlm.core.landmarks import Landmarks
 from fastlm.core.reasons import Reason, failure_of
 from fastlm.core.result import Result
 from fastlm.core.scan import Scan
 from fastlm.formats import as_scan
 from fastlm.parallel.threads import single_threaded
-from fastlm_kernels.arrays import Floats
 
-if TYPE_CHECKING:
-    from fastlm.model import Model
-
-ASTRAY_MM = 8.0  # clicked points lie on the surface, so within an edge's length of a vertex
-CHECKED_CORRECTIONS = 15  # enough for a median, and quick on a million vertices
-SAME_FACE_MM = 3.0  # in the median: two methods' landmarks on one scan lie closer than this, and two people's do not
-OUTDATED = {
-    kind: Reason(f"the surface has changed since {text}", code)
-    for kind, code, text in [
-        (POINT, "outdated_points", "it was corrected; check the corrections"),
-        (HIDDEN, "outdated_hidden", "points were marked not visible; check them"),
-        (UNITS, "outdated_scale", "its scale was stated; state it again if it still holds"),
-        (HINTS, "outdated_hints", "its hints were given; give them again if they still hold"),
-    ]
-}
-ANOTHER_FACE = Reason(
-    "the face has changed or moved since it was corrected, so its corrections are not used", "another_face"
-)
 CRASHED = "it crashed the process that worked on it"
-
-
-@dataclass(frozen=True)
-class Setup:
-    """What all the jobs of a run share."""
-
-    model: "Model"
-    method: str
-    landmark_set: str
-    version: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,7 +53,7 @@ def applying(work: Work, source: Source) -> Source:
         source,
         units=values[UNITS],
         hints=values[HINTS],
-        pinned=landmarks_to_text(placed(acts.values())) if acts else "",
+        pinned=landmarks_to_text(placed(act for act in acts.values() if act.name not in hidden)) if acts else "",
         hidden=json.dumps(hidden) if hidden else "",
         outdated=json.dumps(outdated) if outdated else "",
     )
@@ -112,7 +80,7 @@ def run_job(setup: Setup, job: Job) -> Outcome:
         scan = as_scan(job.scan)
         with single_threaded():
             source = applying(job.work, replace(source, surface=surface_signature(scan)))
-        outcome = _detect(setup, job, scan, source)
+        outcome = Outcome(source, *Fitter(setup, scan).fit(source, job.last_fits))
     except Exception as error:  # one scan's surprise must not cost the thousands after it
         raise_if_interrupted(error)
         if isinstance(error, FastlmError):
@@ -154,68 +122,6 @@ def _with_textures(source: Source, job: Job, scan: Scan) -> Source:
     whole = stamp(job.scan, textures)
     trusted = whole.split(" ")[0] == source.stamp and not scan.notes
     return replace(source, textures=textures, stamp=whole if trusted else "")
-
-
-def _detect(setup: Setup, job: Job, scan: Scan, source: Source) -> Outcome:
-    detect = import_module(
-        "fastlm.detection.pipeline"
-    ).detect  # here, so that a process that only stores loads no Numba
-    options: dict[str, Any] = {
-        "model": setup.model,
-        "method": setup.method,
-        "landmark_set": setup.landmark_set,
-        "units": source.units or None,
-        "hints": landmarks_from_text(source.hints) or None,
-    }
-    pinned = landmarks_from_text(source.pinned)
-    outdated = json.loads(source.outdated or "[]")
-    doubts = {kind: OUTDATED[kind] for kind, _ in outdated}
-    with single_threaded():
-        try:
-            automatic = detect(scan, **options)
-        except FastlmError:
-            if not pinned:
-                raise
-            automatic = None
-        if automatic:
-            old = [name for kind, name in outdated if kind == POINT]
-            if unused := [name for name in old if not _is_same_face(job.last_fits.get(name), automatic)]:
-                kept = [name for name in pinned if name not in unused]
-                pinned, doubts[POINT] = Landmarks(kept, [pinned[name] for name in kept]), ANOTHER_FACE
-        if not pinned:
-            return Outcome(source, _sent(automatic, *doubts.values()))
-        try:
-            result = detect(scan, pinned=pinned, **options)
-            check_near(pinned, scan.vertices, (automatic or result).mm_per_unit, scan.name)
-        except FastlmError as error:
-            if automatic is None:
-                raise
-            doubts[POINT] = Reason(f"its corrections are not used: {error}", "unused_corrections")
-            return Outcome(source, _sent(automatic, *doubts.values()), fault=str(error))
-    unplaced = Landmarks(result.landmarks.names, np.full_like(result.landmarks.points, np.nan))
-    return Outcome(source, _sent(result, *doubts.values()), automatic.landmarks if automatic else unplaced)
-
-
-def _is_same_face(fit: StoredFit | None, result: Result) -> bool:
-    return fit is not None and fit.distance(result.landmarks) < SAME_FACE_MM
-
-
-def check_near(pinned: Landmarks, vertices: Floats, mm_per_unit: float, name: str) -> None:
-    """Refuse the landmarks of another scan, frame or unit. One or two points may be hidden ones, and rightly astray."""
-    if len(pinned) < 3:
-        return
-    points = pinned.points[:: -(-len(pinned) // CHECKED_CORRECTIONS)]
-    squares = [np.nanmin(np.square(vertices - point).sum(axis=1)) for point in points]
-    if (distance := np.sqrt(np.median(squares)) * mm_per_unit) > ASTRAY_MM:
-        raise LandmarkError(
-            f"{name}: the corrected landmarks lie about {distance:,.0f} mm from the scan; "
-            "are they those of another scan, frame or unit?"
-        )
-
-
-def _sent(result: Result, *reasons: Reason) -> Result:
-    """The result as it travels: without the triangles, which the file has once and which are half its size."""
-    return replace(result, triangles=result.triangles[:0], reasons=result.reasons + reasons)
 
 
 def _name(job: Job) -> str:

@@ -11,7 +11,6 @@ from typing import Any
 from PIL.PngImagePlugin import PngImageFile, PngInfo
 
 from fastlm.batch.inputs import outputs_from
-from fastlm.batch.job import CRASHED
 from fastlm.batch.store import Results, open_results
 from fastlm.core.errors import FastlmError, ScanError
 from fastlm.core.result import Result
@@ -40,7 +39,7 @@ def draw_pictures(
         outputs = outputs_from(stored, "detect --pictures", folder=folder, overwrite=None)
         targets, waiting = paths_for(folder, (*stored, *failures), ".png"), []
         for scan_id in ids:
-            if CRASHED in failures.get(scan_id, "") or not stored.source(scan_id).sha256:
+            if (scan_id in failures and failures[scan_id].code == "crashed") or not stored.source(scan_id).sha256:
                 continue
             target, mark = targets[scan_id], _mark(stored, scan_id)
             try:

@@ -9,9 +9,10 @@ from typing import Any
 
 from fastlm.batch.carrying import carry_work
 from fastlm.batch.fingerprint import is_untouched
+from fastlm.batch.fitting import Setup
 from fastlm.batch.following import follow_scans
 from fastlm.batch.hinting import read_hints
-from fastlm.batch.job import Job, Outcome, Setup
+from fastlm.batch.job import Job, Outcome
 from fastlm.batch.moving import moving_advice
 from fastlm.batch.naming import name_scans
 from fastlm.batch.runner import Runner, plan_job
@@ -20,6 +21,7 @@ from fastlm.batch.store.work import HINTS, UNITS, Work
 from fastlm.batch.store.writer import MadeOtherwise
 from fastlm.core.errors import ArgumentError
 from fastlm.core.landmarks import Landmarks
+from fastlm.core.result import EXCLUDED
 from fastlm.core.scan import Scan
 from fastlm.core.units import parse_units
 from fastlm.core.version import __version__
@@ -40,9 +42,11 @@ class Summary:
     duplicates: list[tuple[str, ...]]  #: the groups of ids, in the whole file, whose scans have the same content
     warnings: tuple[str, ...]  #: hints and corrections that were given and not used
     renamed: Mapping[str, str]  #: scan id to the id that the scan had before this call
+    excluded: tuple[str, ...] = ()  # these are in none of `ok`, `review` and `failures`
 
     def __repr__(self) -> str:
-        return f"<Summary: {len(self.ok)} ok, {len(self.review)} to review, {len(self.failures)} failed>"
+        excluded = f", {len(self.excluded)} excluded" if self.excluded else ""
+        return f"<Summary: {len(self.ok)} ok, {len(self.review)} to review, {len(self.failures)} failed{excluded}>"
 
 
 def detect_many(
@@ -67,9 +71,9 @@ def detect_many(
 
     Only what is new, changed or interrupted is done, and with `retry` the failures too. A scan that fails raises
     nothing: it is recorded. `hints` is a folder or table of landmarks, a mapping from id to Landmarks, or the same
-    Landmarks for all. `carry` is a results file whose corrections, scales and hints come over. `executor` is an
-    Executor, a Dask client or a scheduler's address. `progress` gets (done, total), and `on_failure` each failure's
-    message.
+    Landmarks for all. `carry` is a results file whose corrections, decisions, scales and hints come over.
+    `executor` is an Executor, a Dask client or a scheduler's address. `progress` gets (done, total), and `on_failure`
+    each failure's message.
     """
     check_parallelism(jobs, executor)
     stated = None if units is None else repr(parse_units(units))
@@ -111,7 +115,7 @@ def detect_many(
             for done, (scan_id, outcome) in enumerate(runner.run(waiting, job_for), 1):
                 writer.set_work(scan_id, work_for(scan_id).bound(outcome.source))
                 processed += _store(writer, scan_id, outcome)
-                if outcome.fault and outcome.result is None:
+                if outcome.fault and outcome.result is None and writer.status(scan_id) != EXCLUDED:
                     faults[scan_id] = outcome.fault
                     if on_failure:
                         on_failure(outcome.fault)
@@ -156,13 +160,17 @@ def _summarise(
     renamed: Mapping[str, str],
 ) -> Summary:
     messages = writer.failures | dict(faults)
-    groups: dict[str, list[str]] = {"ok": [], "review": [], "failed": []}
+    groups: dict[str, list[str]] = {"ok": [], "review": [], "failed": [], EXCLUDED: []}
     for scan_id in sorted(ids):
-        groups["failed" if scan_id in messages else writer.status(scan_id)].append(scan_id)
+        groups["failed" if scan_id in faults else writer.status(scan_id)].append(scan_id)
+    ok, review, excluded = (tuple(groups[status]) for status in ("ok", "review", EXCLUDED))
+    warnings += [
+        f"{scan_id}: it stays excluded, although its surface has changed since; if that made it usable, undo it"
+        for scan_id, decision in writer.excluded.items()
+        if decision.outdated
+    ]
     failures = {scan_id: messages[scan_id] for scan_id in groups["failed"]}
-    return Summary(
-        tuple(groups["ok"]), tuple(groups["review"]), failures, processed, writer.duplicates, (*warnings,), renamed
-    )
+    return Summary(ok, review, failures, processed, writer.duplicates, (*warnings,), renamed, excluded)
 
 
 def _files(scans: Mapping[str, Any]) -> dict[str, Path | None]:

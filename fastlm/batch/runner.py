@@ -4,24 +4,27 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Self
 
-from fastlm.batch.job import CRASHED, Job, Outcome, Setup, crashed, run_job
+from fastlm.batch.fitting import Setup
+from fastlm.batch.job import Job, Outcome, crashed, run_job
 from fastlm.batch.store import Results, ResultsWriter
 from fastlm.batch.store.history import StoredFit
-from fastlm.batch.store.work import POINT, Work, placed
+from fastlm.batch.store.work import HIDDEN, POINT, Work, placed
 from fastlm.batch.tracing import Reading
+from fastlm.core.reasons import as_reason
 from fastlm.core.scan import Scan
 from fastlm.parallel.workers import Crash, Workers, jobs_for
 
 
 def plan_job(results: Results, scan_id: str, scan: Path | Scan, work: Work, again: bool) -> Job:
     """The job that brings a scan's result into line with this work."""
-    usable = Work(tuple(act for act in work.acts if act.kind != POINT or act.name in results.landmark_names))
+    names = results.landmark_names
+    usable = Work(tuple(act for act in work.acts if act.kind not in (POINT, HIDDEN) or act.name in names))
     stored = results.source(scan_id) if results.has(scan_id) else None
     last_fits: dict[str, StoredFit] = {}
     if pinned := placed(usable.acts):
         for fit in results.fits(scan_id):
-            names = (name for name in fit.manual if name in pinned and (fit.landmarks[name] == pinned[name]).all())
-            last_fits |= dict.fromkeys(names, fit)
+            used = (name for name in fit.manual if name in pinned and (fit.landmarks[name] == pinned[name]).all())
+            last_fits |= dict.fromkeys(used, fit)
     return Job(scan_id, scan, usable, stored, again, last_fits)
 
 
@@ -75,7 +78,7 @@ class Runner:
 
         for scan_id, outcome in self.run(ids, job_for):
             readings[scan_id] = Reading(outcome.source, outcome.result.landmarks if outcome.result else None)
-            if scan_id not in interrupted and CRASHED not in outcome.fault:
+            if scan_id not in interrupted and as_reason(outcome.fault).code != "crashed":
                 writer.finish(scan_id)
         return readings
 

@@ -4,6 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
+from pathlib import PurePosixPath
 
 from fastlm.batch.store import Results, Source
 from fastlm.batch.store.signature import TOLERANCE, radius_of, same_surface
@@ -96,7 +97,9 @@ def trace(
 
     for scan_id in strangers:
         if matches[scan_id] and scan_id not in found.origins:  # renamed, or else copied
-            inherit(scan_id, min(matches[scan_id], key=lambda old: (old not in free, old not in stored.work)))
+            stem = PurePosixPath(scan_id).stem  # of duplicates that move together, each keeps its own decision
+            ranks = {old: (old not in free, PurePosixPath(old).stem != stem) for old in matches[scan_id]}
+            inherit(scan_id, min(ranks, key=lambda old: (ranks[old], old not in stored.work)))
     for scan_id in seen:
         for old in matches[scan_id]:
             if old in free:  # only its copy is left

@@ -1,13 +1,13 @@
 """Correcting a stored result whose model is not at hand, by warping it through the points that were moved."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
-from fastlm.batch.job import check_near
+from fastlm.batch.fitting import check_near, unanswered
 from fastlm.core.errors import LandmarkError
 from fastlm.core.landmarks import Landmarks
-from fastlm.core.reasons import Reason
 from fastlm.core.result import Result
 from fastlm.detection.quality.uncertainty import MANUAL_RADIUS
 from fastlm_kernels.arrays import Floats
@@ -17,8 +17,11 @@ OFF_THE_HEAD_MM = 100.0  # from the nearest dense point: further than the ears, 
 WARPED = "it was warped through the corrections, not refitted, because its model was not at hand"
 
 
-def warped(result: Result, automatic: Landmarks, pinned: Landmarks, scan_id: str) -> Result:
-    """The result with exactly these corrections. With none, its landmarks return to `automatic`."""
+def warped(result: Result, automatic: Landmarks, pinned: Landmarks, scan_id: str, hidden: Iterable[str] = ()) -> Result:
+    """The result with exactly these corrections. With none, its landmarks return to `automatic`.
+
+    `hidden` are the landmarks that a person had marked not visible. They come back unmarked.
+    """
     mm_per_unit = float(np.linalg.norm(result.pose[0, :3]))
     for name, point in pinned.items():
         if _distances(result.dense, point[None]).min() * mm_per_unit > OFF_THE_HEAD_MM:
@@ -35,24 +38,21 @@ def warped(result: Result, automatic: Landmarks, pinned: Landmarks, scan_id: str
     points[rows] = targets.points
 
     uncertainty, visibility = dict(result.uncertainty), dict(result.visibility)
-    for name in set(result.manual) - set(pinned):  # what the model said of it was not kept
+    for name in {*result.manual, *hidden}.intersection(names) - set(pinned):  # what the model said of it was not kept
         nearest = _distances(result.dense, automatic[name][None]).argmin()
-        uncertainty[name], visibility[name] = np.nan, "seen" if result.observed[nearest] else "outside"
+        visibility[name] = "seen" if result.observed[nearest] else "outside"
+        if name in result.manual:
+            uncertainty[name] = np.nan
     return replace(
         result,
         landmarks=Landmarks(names, points),
         dense=result.dense + _kernel(result.dense, centres, reach) @ weights,
         uncertainty=uncertainty | dict.fromkeys(pinned, MANUAL_RADIUS),
         visibility=visibility | dict.fromkeys(pinned, "seen"),
-        reasons=tuple(reason for reason in result.reasons if not _is_answered(reason, pinned)),
+        reasons=unanswered(result.reasons, pinned),
         notes=(*dict.fromkeys((*result.notes, WARPED)),),
         manual=pinned.names,
     )
-
-
-def _is_answered(reason: Reason, pinned: Landmarks) -> bool:
-    """Whether the reason names landmarks, and a person has now placed them all."""
-    return bool(reason.landmarks) and all(name in pinned for name in reason.landmarks)
 
 
 def _distances(points: Floats, centres: Floats) -> Floats:

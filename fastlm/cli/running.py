@@ -11,6 +11,7 @@ import click
 
 from fastlm.cli.progress import one_line
 from fastlm.cli.stopping import Stopped, stoppable
+from fastlm.core.shell import quote
 from fastlm.parallel.starting import start_quickly
 from fastlm.parallel.threads import SINGLE_THREADED
 
@@ -35,12 +36,12 @@ def long_run(advice: str) -> Iterator[None]:
 
 
 def say_if_unmerged(results: str) -> None:
-    """Windows lets no file be replaced while a program such as R or HDFView has it open."""
+    """A few edits leave a large file unmerged. And Windows lets none be replaced while R or HDFView has it open."""
     from fastlm.batch.store.journal import journal_path
 
     if (journal := journal_path(Path(results).resolve())).exists():
         line = (
-            f"fastlm: {results}: another program has it open, so the new work stays in {journal.name}, "
-            "which only fastlm reads; close it there and run the same command again"
+            f"fastlm: {results} is large, or another program has it open, so the new work stays in {journal.name}. "
+            f"Before you copy the file alone, or read it with another program, run: fastlm merge {quote(results)}"
         )
         click.echo(one_line(line), err=True)

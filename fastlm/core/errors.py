@@ -33,6 +33,14 @@ class ResultsError(FastlmError):
     """A results file that cannot be read or written."""
 
 
+class BusyError(ResultsError):
+    """A results file that another fastlm is writing to. Nothing was stored, so try again later."""
+
+
+class ConflictError(ResultsError):
+    """An edit that was made from a view of a scan that has since changed. Nothing was stored."""
+
+
 class OutputError(FastlmError):
     """A file that cannot be written."""
 

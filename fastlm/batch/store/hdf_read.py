@@ -1,5 +1,6 @@
 """Reading the HDF5 file alone, without its journal."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -15,6 +16,7 @@ from fastlm_schema import results as schema
 from fastlm_schema.field import TEXT, SchemaError, check_format
 
 HEADER_TEXTS = ("model_digest", "model_path", "method", "landmark_set", "root")
+FEW_READS = 64  # of a text dataset's rows: beyond these, a caller is likely to want them all
 
 
 class StoredFile:
@@ -23,6 +25,7 @@ class StoredFile:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._texts: dict[str, list[str]] = {}
+        self._reads: Counter[str] = Counter()
         self._chunks: dict[str, tuple[range, np.ndarray]] = {}
         self._held = ExitStack()
         self._file = _open(path, self._held)
@@ -45,6 +48,13 @@ class StoredFile:
             decoded = {value: _decoded(value) for value in set(values)}
             self._texts[name] = [decoded[value] for value in values]
         return self._texts[name]
+
+    def text(self, name: str, row: int) -> str:
+        """One row of a text dataset. A look at one scan must not cost as much as one at all."""
+        if name in self._texts:
+            return self._texts[name][row]
+        self._reads[name] += 1
+        return self.texts(name)[row] if self._reads[name] > FEW_READS else _decoded(bytes(self.row(name, row)))
 
     def read(self, name: str, selection: Any = ()) -> np.ndarray:
         with self._reading():

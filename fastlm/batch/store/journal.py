@@ -12,6 +12,7 @@ import threading
 import zlib
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,12 +21,33 @@ from fastlm.core.sharing import shared_opener
 PREFIX = struct.Struct("<III")
 # A killed process loses nothing that it wrote. This bounds what a power cut loses.
 SYNC_SECONDS = 2.0
+# Ends a results file whose journal holds a person's work, so that a copy which lacks the journal is noticed.
+# HDF5 reads nothing beyond the length that its own header states.
+MARK = b"\nfastlm: keep this file with its journal\n"
 
 Entry = dict[str, Any]
 
 
 def journal_path(results_path: Path) -> Path:
     return results_path.with_name(f"{results_path.name}.journal")
+
+
+def is_marked(results_path: Path) -> bool:
+    with suppress(OSError), open(results_path, "rb", opener=shared_opener) as file:
+        file.seek(-len(MARK), os.SEEK_END)
+        return file.read() == MARK
+    return False
+
+
+def mark(results_path: Path) -> None:
+    if not is_marked(results_path):
+        with suppress(OSError), results_path.open("ab") as file:  # Windows refuses while R or HDFView has it open
+            file.write(MARK)
+
+
+def unmark(results_path: Path) -> None:
+    if is_marked(results_path):
+        os.truncate(results_path, results_path.stat().st_size - len(MARK))
 
 
 class Journal:
@@ -42,7 +64,7 @@ class Journal:
 
     def entries(self, revision: str) -> Iterator[tuple[Entry, int]]:
         """Each whole entry and the offset of its bytes; none if the journal belongs to another revision."""
-        size = os.fstat(self._file.fileno()).st_size
+        size = self.size()
         while self.end + PREFIX.size <= size:
             start = self.end + PREFIX.size
             text_size, data_size, checksum = PREFIX.unpack(self.read(self.end, PREFIX.size).ljust(PREFIX.size, b"\0"))
@@ -57,6 +79,9 @@ class Journal:
             self.end = start + len(body)
             yield entry, start + text_size
 
+    def size(self) -> int:
+        return os.fstat(self._file.fileno()).st_size
+
     def read(self, offset: int, size: int) -> bytes:
         with self._seeking:
             self._file.seek(offset)
@@ -67,7 +92,7 @@ class Journal:
         text = json.dumps(entry).encode()
         whole = b"".join((PREFIX.pack(len(text), len(data), zlib.crc32(data, zlib.crc32(text))), text, data))
         with self._seeking:
-            if os.fstat(self._file.fileno()).st_size != self.end:
+            if self.size() != self.end:
                 self._file.truncate(self.end)  # what a crash or a full disk left of an entry
             rest = memoryview(whole)
             while rest:
@@ -79,9 +104,12 @@ class Journal:
                 last.result()  # some file systems report a full disk only there
         return self.end - len(data)
 
+    def sync(self) -> None:
+        os.fsync(self._file.fileno())
+
     def _sync_soon(self) -> None:
         if not self._closing.wait(SYNC_SECONDS):
-            os.fsync(self._file.fileno())
+            self.sync()
 
     def close(self) -> None:
         self._closing.set()

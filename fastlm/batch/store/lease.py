@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from fastlm.core.errors import ResultsError
+from fastlm.core.errors import BusyError, ResultsError
 
 RENEW_SECONDS = 5.0
 EXPIRY_SECONDS = 60.0  # long enough for a busy file server, and short beside a job's wait in a queue
@@ -44,7 +44,7 @@ def lease(path: Path) -> Iterator[Callable[[], None]]:
         for other in set(path.parent.glob(f"{glob.escape(prefix)}*-*-*")) - {marker}:
             with suppress(FileNotFoundError):
                 if now - _touched(other) < EXPIRY_SECONDS and not _has_ended(other):
-                    raise ResultsError(
+                    raise BusyError(
                         f"{path}: another fastlm is writing to it; wait for that one to finish, "
                         f"or for {EXPIRY_SECONDS:.0f} s if it was killed"
                     )

@@ -1,13 +1,18 @@
 """One writer at a time. Where it can, the operating system holds the lock, so that it ends with the process."""
 
 import os
+import random
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from fastlm.batch.store.lease import lease
-from fastlm.core.errors import ResultsError
+from fastlm.core.errors import BusyError
+
+WAIT_SECONDS = 1.0  # far longer than an editor holds the lock for one edit
+RETRY_SECONDS = 0.01  # at most: by chance, so that two who keep meeting part
 
 
 class _NoLocks(Exception):
@@ -16,20 +21,31 @@ class _NoLocks(Exception):
 
 @contextmanager
 def sole_writer(path: Path) -> Iterator[Callable[[], None]]:
-    """Hold the right to write `path`, or raise at once if another writer has it.
+    """Hold the right to write `path`, or raise BusyError if another writer keeps it.
 
     Call what this yields before each write: it raises if the right has been lost.
     """
+    deadline = time.monotonic() + WAIT_SECONDS
     with ExitStack() as stack:
-        try:
-            stack.enter_context(_locked(path.with_name(f".{path.name}.lock")))
-        except BlockingIOError:
-            raise ResultsError(f"{path}: another fastlm is writing to it; wait for that one to finish") from None
-        except _NoLocks:
-            confirm = stack.enter_context(lease(path))
-        else:
-            confirm = _never_lost
+        while True:
+            try:
+                confirm = _acquire(path, stack)
+                break
+            except BusyError:
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(random.SystemRandom().uniform(0, RETRY_SECONDS))
         yield confirm
+
+
+def _acquire(path: Path, stack: ExitStack) -> Callable[[], None]:
+    try:
+        stack.enter_context(_locked(path.with_name(f".{path.name}.lock")))
+    except BlockingIOError:
+        raise BusyError(f"{path}: another fastlm is writing to it; wait for that one to finish") from None
+    except _NoLocks:
+        return stack.enter_context(lease(path))
+    return _never_lost
 
 
 def _never_lost() -> None:

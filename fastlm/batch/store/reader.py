@@ -17,11 +17,11 @@ import numpy as np
 from fastlm.batch.store.decisions import decision_of, outdated_reason
 from fastlm.batch.store.hdf_read import StoredFile
 from fastlm.batch.store.history import StoredFit
-from fastlm.batch.store.journal import Entry, Journal, journal_path
+from fastlm.batch.store.journal import Entry, Journal, is_marked, journal_path
 from fastlm.batch.store.migration import entries_of_version_1, work_of_version_1
 from fastlm.batch.store.records import Correction, Source, StoredTemplate
 from fastlm.batch.store.rows import array_dtype, failure_from, reasons_from, result_from, source_from, upgraded
-from fastlm.batch.store.work import DECISION, NO_WORK, POINT, Act, Work, joined, placed
+from fastlm.batch.store.work import DECISION, NO_WORK, POINT, Act, Work, inherited, placed
 from fastlm.core.errors import ResultsError
 from fastlm.core.landmarks import Landmarks, unknown_name
 from fastlm.core.reasons import Reason
@@ -43,11 +43,11 @@ class Results(Mapping[str, Result]):
         # Each id's row in the file, or its entry in the journal.
         self._tables: dict[str, dict[str, int | Entry]] = {}
         self._started: set[str] = set()
+        marked = is_marked(self.path)
         with ExitStack() as stack:
             # The journal first: if a writer merges it just now, the file that we then open has its contents.
             self._journal = self._open_journal()
-            if self._journal:
-                stack.callback(self._journal.close)
+            stack.callback(self._close_journal)
             self._file = StoredFile(self.path)
             stack.callback(self._file.close)
             self.header = self._file.header
@@ -56,9 +56,12 @@ class Results(Mapping[str, Result]):
             self._followed = 0  # the offset of the last entry that changed ids
             for table in ("scans", "failures"):
                 self._tables[table] = {scan_id: row for row, scan_id in enumerate(self._file.texts(f"{table}/id"))}
-            if self._journal:
-                for entry, offset in self._journal.entries(self._file.attributes["revision"]):
-                    self._apply(entry, offset)
+            self._read_journal()
+            if marked and not (self._journal and self._journal.end) and is_marked(self.path):
+                raise ResultsError(
+                    f"{path}: its latest edits are in a journal, which must lie beside it as "
+                    f"{journal_path(self.path).name}; if that is lost, run fastlm merge --journal-lost on it"
+                )
             self._open = stack.pop_all()
 
     @property
@@ -95,6 +98,11 @@ class Results(Mapping[str, Result]):
             if points := [act for act in acts if act.kind == POINT]:
                 corrections[scan_id] = Correction(points[-1].sha256, placed(points))
         return MappingProxyType(corrections)
+
+    @property
+    def paths(self) -> dict[str, str]:
+        """Scan id to the scan's file, for the results and the failures. Empty for a scan that was given as arrays."""
+        return {scan_id: self._text(scan_id, "source/path") for scan_id in (*self, *sorted(self._tables["failures"]))}
 
     @property
     def work(self) -> Mapping[str, Work]:
@@ -142,7 +150,8 @@ class Results(Mapping[str, Result]):
             return None
         text = partial(self._text, scan_id)
         source = Source(sha256=text("source/sha256"), surface=text("source/surface"))
-        act = work.in_force(source)[DECISION, ""]
+        if not (act := work.in_force(source).get((DECISION, ""))):
+            return None
         if scan_id not in self:
             return decision_of(act, source, (), None)
         return decision_of(act, source, reasons_from(text), self._arrays(scan_id, ["pose"])["pose"])
@@ -217,6 +226,16 @@ class Results(Mapping[str, Result]):
         except OSError as error:
             raise ResultsError(f"{path}: cannot be read: {error.strerror}") from error
 
+    def _read_journal(self) -> None:
+        """Take in the entries that have not been yet."""
+        if self._journal:
+            for entry, offset in self._journal.entries(self._file.attributes["revision"]):
+                self._apply(entry, offset)
+
+    def _close_journal(self) -> None:
+        if self._journal:
+            self._journal.close()
+
     @cached_property
     def _work(self) -> dict[str, Work]:
         if self._file.version == 1:
@@ -267,6 +286,9 @@ class Results(Mapping[str, Result]):
             # Interned, or each of many thousand entries would hold its own copy of the names.
             texts = {sys.intern(name): text for name, text in entry.items()}
             self._tables[kind][scan_id] = texts | {"offset": offset, "version": self._version}
+        elif kind == "together":
+            for part, start in entry["parts"]:
+                self._apply_current(part, offset + start)
         elif kind == "started":
             self._started.add(scan_id)
         elif kind == "finished":
@@ -295,7 +317,7 @@ class Results(Mapping[str, Result]):
         }
         work, superseded = kept(self._work, origins), kept(self._superseded, origins)
         for scan_id, olds in origins.items():
-            if together := joined(map(self.work_on, olds)):
+            if together := inherited([*map(self.work_on, olds)]):
                 work[scan_id] = together
             if fits := [fit for old in olds for fit in self._superseded.get(old, ())]:
                 superseded[scan_id] = fits
@@ -312,7 +334,7 @@ class Results(Mapping[str, Result]):
         if name == "id":  # the row may have been stored under another
             return scan_id
         if isinstance(place, int):
-            return self._file.texts(f"{table}/{name}")[place]
+            return self._file.text(f"{table}/{name}", place)
         return place[name] if name in place else schema.GROUPS[table][name].default
 
     def _arrays(self, scan_id: str, names: Iterable[str] = ()) -> Any:

@@ -3,9 +3,8 @@
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
-from difflib import get_close_matches
 
-from fastlm.batch.store.writer import Mismatch, ResultsWriter
+from fastlm.batch.store.writer import ResultsWriter, unknown_id
 
 
 @dataclass(frozen=True)
@@ -20,9 +19,7 @@ def remove_scans(results: str | os.PathLike[str], ids: Iterable[str]) -> dict[st
     with ResultsWriter(results) as writer:
         for scan_id in ids:
             if not writer.has(scan_id) and scan_id not in writer.work:
-                near = get_close_matches(scan_id, [*writer, *writer.failures], cutoff=0.5)
-                matches = f"; near matches: {', '.join(near)}" if near else ""
-                raise Mismatch(f"{results}: no scan has the id {scan_id}, so nothing was removed{matches}")
+                raise unknown_id(writer, scan_id, ", so nothing was removed")
         group_of = {scan_id: group for group in writer.duplicates for scan_id in group}
         removed = {}
         for scan_id in ids:

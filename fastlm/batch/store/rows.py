@@ -108,5 +108,6 @@ def result_from(arrays: Mapping[str, Any], text: Callable[[str], str], header: H
         mm_per_unit=float(arrays["mm_per_unit"]),
         scale_source=text("scale_source"),
         reasons=reasons_from(text),
-        **{name: tuple(json.loads(text(name))) for name in LISTS},
+        notes=tuple(json.loads(text("notes"))),
+        manual=tuple(json.loads(text("manual"))),
     )

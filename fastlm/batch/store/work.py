@@ -1,7 +1,7 @@
 """What a person did to a scan, which no run can make again."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -20,7 +20,7 @@ class Act:
 
     kind: str
     name: str
-    value: str
+    value: str  # empty if it withdraws an earlier act, so that no later --carry brings that back
     sha256: str = ""
     surface: str = ""
 
@@ -48,13 +48,19 @@ class Work:
 
     def in_force(self, source: Source) -> dict[Key, Act]:
         """For each key, the latest act on this surface, or else the latest on any."""
-        return {act.key: act for act in sorted(self.acts, key=lambda act: act.holds_on(source))}
+        latest = {act.key: act for act in sorted(self.acts, key=lambda act: act.holds_on(source))}
+        return {key: act for key, act in latest.items() if act.value}
 
     def changed(self, acts: Iterable[Act] = (), dropped: Iterable[Key] = ()) -> "Work":
         """The work without these keys, and with these acts in place of those that have their keys."""
         acts = tuple(acts)
         keys = {*dropped, *(act.key for act in acts)}
         return Work((*(act for act in self.acts if act.key not in keys), *acts))
+
+    def withdrawing(self, keys: Iterable[Key], source: Source) -> "Work":
+        """The work without these acts. A point needs no record of that, since the scan's earlier fits are one."""
+        gone = sorted({*keys} & {act.key for act in self.acts})
+        return self.changed([Act(kind, name, "").on(source) for kind, name in gone if kind != POINT], gone)
 
     def stating(self, kind: str, value: str | None) -> "Work":
         """The work after an option of a run. None leaves it as it is, and an empty value withdraws the act."""
@@ -76,6 +82,11 @@ def joined(works: Iterable[Work]) -> Work:
     """All their acts, each once. Where they disagree, the later work holds."""
     latest_first = dict.fromkeys(reversed([act for work in works for act in work.acts]))
     return Work(tuple(reversed(latest_first)))
+
+
+def inherited(works: Sequence[Work]) -> Work:
+    """The work of a scan's former ids, the closest last. A deleted duplicate's exclusion must not pass to its twin."""
+    return joined([*(work.without(DECISION) for work in works[:-1]), *works[-1:]])
 
 
 def placing(points: Mapping[str, Floats], source: Source) -> list[Act]:

@@ -27,7 +27,7 @@ LISTED = 10  # the most lines of one kind in the summary; failures are all liste
 @click.option("--pictures", metavar="DIR", type=click.Path(file_okay=False), help="Draw a PNG of each scan there.")
 @click.option("--root", metavar="DIR", help="A scan's id is its path below this.  [default: the folder given]")
 @click.option("--retry", is_flag=True, help="Try the scans that failed again.")
-@click.option("--carry", metavar="OLD.h5", help="Bring over the corrections, scales and hints of other results.")
+@click.option("--carry", metavar="OLD.h5", help="Bring over all that a person did in other results.")
 @parallel_options
 def command(
     scans: tuple[str, ...], output: str, pictures: str | None, jobs: int | None, scheduler: str | None, **options: Any
@@ -68,19 +68,22 @@ def command(
 
 
 def _closing(summary: "Summary", output: str, seconds: float, failed_earlier: bool) -> list[str]:
-    total = len(summary.ok) + len(summary.review) + len(summary.failures)
+    total = len(summary.ok) + len(summary.review) + len(summary.failures) + len(summary.excluded)
     kept = f", {total - summary.processed:,} done before" if total > summary.processed else ""
+    excluded = f", {len(summary.excluded):,} excluded" if summary.excluded else ""
     lines = [
-        f"{output}: {len(summary.ok):,} ok, {len(summary.review):,} to review, {len(summary.failures):,} failed "
-        f"({summary.processed:,} processed in {seconds:.1f} s{kept})"
+        f"{output}: {len(summary.ok):,} ok, {len(summary.review):,} to review, {len(summary.failures):,} failed"
+        f"{excluded} ({summary.processed:,} processed in {seconds:.1f} s{kept})"
     ]
     if summary.renamed:
         lines.append(f"Renamed: {', '.join(_few([f'{old} to {new}' for new, old in summary.renamed.items()]))}")
     if summary.review:
         lines.append(f"To review: {', '.join(_few(summary.review))}")
+    if summary.excluded:
+        lines.append(f"Excluded: {', '.join(_few(summary.excluded))}")
     if failed_earlier:
         lines.append("To try the earlier failures again, add --retry.")
-    action = "report {} -o report.html" if total > len(summary.ok) else "export {} -o landmarks.csv"
+    action = "report {} -o report.html" if summary.review or summary.failures else "export {} -o landmarks.csv"
     return [*lines, f"Next: fastlm {action.format(quote(output))}"]
 
 
