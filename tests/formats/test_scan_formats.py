@@ -166,7 +166,7 @@ def test_vtk_outlives_its_reader(tmp_path, monkeypatch):
 
     vtk._READER.stop()
     with monkeypatch.context() as patch, pytest.raises(ScanError, match="VTK's reader stopped"):
-        patch.setattr(vtk, "PATIENCE_SECONDS", 0)
+        patch.setattr("fastlm.formats.reader_process.PATIENCE_SECONDS", 0)
         read_scan(path)
     assert len(read_scan(path).triangles) == len(SHEET.triangles)
 

@@ -1,14 +1,7 @@
 """VTK's `.vtk` and `.vtp`, through VTK in a process of its own, which later files share."""
 
-import atexit
 import mmap
-import os
-import pickle
 import re
-import subprocess
-import sys
-import threading
-from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -18,11 +11,11 @@ import numpy as np
 from fastlm.core.errors import ScanError
 from fastlm.core.scan import Scan
 from fastlm.formats.limits import check_counts
+from fastlm.formats.reader_process import ReaderProcess
 from fastlm.formats.scans import vtk_process
 from fastlm.formats.scans.parts import Part, fans, join_parts
 
-# A reader that takes longer than a minute and a second for each MB has hung.
-PATIENCE_SECONDS, BYTES_PER_SECOND = 60, 2**20
+_READER = ReaderProcess(vtk_process.__file__)
 LEGACY_COUNTS = re.compile(rb"\n(POINTS|POINT_DATA|POLYGONS|TRIANGLE_STRIPS|CELLS) +(\d{1,18})(?: +(\d{1,18}))?")
 XML_COUNTS = re.compile(rb'NumberOf(Points|Polys|Strips|Verts|Lines)="(\d{1,18})"()')
 
@@ -36,7 +29,7 @@ def read_arrays(path: Path) -> dict[str, Any]:
     if find_spec("vtkmodules") is None:
         raise ScanError(f"{path}: reading this format needs VTK; install it with: pip install vtk")
     section = _check_claims(path)
-    answer = _READER.ask(path)
+    answer = _READER.ask(str(path.absolute()), path.stat().st_size) or "VTK's reader stopped while reading it"
     if isinstance(answer, str):
         raise ScanError(f"{path}: is cut or damaged: {answer.strip()[:300]}{section}")
     return answer
@@ -61,45 +54,3 @@ def _check_claims(path: Path) -> str:
         else:
             check_counts(path, 0, max(int(count), int(corners or 0) // 4))
     return f" (the last section in the file is {claims[-1][0].decode()})" if claims and pattern is LEGACY_COUNTS else ""
-
-
-class _Reader:
-    def __init__(self) -> None:
-        self._turn = threading.Lock()
-        self._process: Any = None
-        self._owner = 0  # the id of the process that started it: a forked copy needs one of its own
-
-    def ask(self, path: Path) -> Any:
-        with self._turn:
-            if self._process is None or self._owner != os.getpid() or self._process.poll() is not None:
-                self._start()
-            patience = threading.Timer(PATIENCE_SECONDS + path.stat().st_size / BYTES_PER_SECOND, self._process.kill)
-            patience.start()
-            answer = None
-            try:
-                with suppress(EOFError, OSError, pickle.UnpicklingError):
-                    pickle.dump(str(path.absolute()), self._process.stdin)
-                    self._process.stdin.flush()
-                    answer = pickle.load(self._process.stdout)
-            finally:
-                patience.cancel()
-                if answer is None:  # also when interrupted, or the next file would get this one's answer
-                    self.stop()
-            return "VTK's reader stopped while reading it" if answer is None else answer
-
-    def _start(self) -> None:
-        command = [sys.executable, "-P", vtk_process.__file__]  # -P: our vtk.py must not hide the package
-        self._process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-        )
-        self._owner = os.getpid()
-
-    def stop(self) -> None:
-        process, self._process = self._process, None
-        if process is not None and self._owner == os.getpid():
-            with suppress(OSError), process:
-                process.kill()
-
-
-_READER = _Reader()
-atexit.register(_READER.stop)
