@@ -44,7 +44,7 @@ def align_results(
     detected with none.
     """
     results = as_results(results)
-    stated, wanted = parse_units(units), _wanted(results, ids)
+    stated, wanted = parse_units(units), wanted_ids(results, ids)
     first, template = results[wanted[0]], template_of(results) if stated else None
     count = len(first.dense if dense else first.landmarks)
     if count < 3:
@@ -79,7 +79,7 @@ def align_results(
     )
 
 
-def _wanted(results: Mapping[str, Result], ids: Iterable[str] | None) -> list[str]:
+def wanted_ids(results: Mapping[str, Result], ids: Iterable[str] | None) -> list[str]:
     if isinstance(ids, str) or not isinstance(ids, Iterable | None):
         raise ArgumentError(f"ids must be a list of scan ids, not {type(ids).__name__}")
     wanted = list(results if ids is None else ids)

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path, PureWindowsPath
@@ -90,6 +91,25 @@ class Subjects:
             if value in MISSING_CODES and (value < 0 <= low or not 2 * low - high <= value <= 2 * high - low):
                 raise fault(one, "looks like a code for a missing value; leave the cell empty")
         return np.array([values.get(one, np.nan) for one in ids], np.float64)
+
+    def values(self, name: str, ids: Iterable[str]) -> Floats | list[str | None]:
+        """A column as numbers if it is meant so, and otherwise as text."""
+        return self.numbers(name, ids) if self.is_numeric(name) else self.texts(name, ids)
+
+    def table(self, ids: Sequence[str], taken: Iterable[str] = ()) -> dict[str, Sequence[object]]:
+        """Every column, to write beside others. A title that is `taken` gets "subject_" before it."""
+        table: dict[str, Sequence[object]] = {}
+        used = set(taken)
+        for title, cells in self.columns.items():
+            name = title
+            while name in used or name in table:
+                name = f"subject_{name}"
+            table[name] = self.texts(title, ids)
+            # Codes such as 007 stay as they are, and so does a column with a cell that is unclear.
+            if not any(re.match(r"0\d|\d{16}", cell) for cell in cells.values()):
+                with suppress(ArgumentError):
+                    table[name] = [int(x) if x.is_integer() else x for x in self.numbers(title, ids).tolist()]
+        return table
 
     def notes(self, names: Iterable[str] | None = None) -> list[str]:
         """A line for each kind of misfit, with the empty cells of these columns, or of all."""
