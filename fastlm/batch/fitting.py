@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from importlib import import_module
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -16,10 +16,11 @@ from fastlm.core.landmarks import Landmarks
 from fastlm.core.reasons import Reason, failure_of
 from fastlm.core.result import Result
 from fastlm.core.scan import Scan
-from fastlm.parallel.threads import single_threaded
+from fastlm.core.units import parse_units
 from fastlm_kernels.arrays import Floats
 
 if TYPE_CHECKING:
+    from fastlm.detection.pipeline import Detector
     from fastlm.model import Model
 
 ASTRAY_MM = 8.0  # clicked points lie on the surface, so within an edge's length of a vertex
@@ -105,17 +106,15 @@ class Fitter:
         return result
 
     def _detect(self, source: Source, pinned: Landmarks | None) -> Result:
-        pipeline = import_module("fastlm.detection.pipeline")  # here, so that a process that only stores loads no Numba
-        with single_threaded():
-            return pipeline.detect(
-                self.scan,
-                model=self.setup.model,
-                method=self.setup.method,
-                landmark_set=self.setup.landmark_set,
-                units=source.units or None,
-                hints=landmarks_from_text(source.hints) or None,
-                pinned=pinned,
-            )
+        return self._detector.detect(
+            parse_units(source.units or None), landmarks_from_text(source.hints) or None, pinned
+        )
+
+    @cached_property
+    def _detector(self) -> "Detector":
+        from fastlm.detection.pipeline import Detector  # here, so that a process that only stores loads no Numba
+
+        return Detector(self.scan, self.setup.model, self.setup.method, self.setup.landmark_set)
 
 
 def with_hidden(result: Result, source: Source) -> Result:

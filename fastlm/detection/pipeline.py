@@ -1,6 +1,7 @@
 """One scan, from file to result."""
 
 import os
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -11,19 +12,21 @@ from fastlm.core.scan import Scan
 from fastlm.core.units import parse_units, settle_scale
 from fastlm.detection.basis import basis_of
 from fastlm.detection.constraints import Constraints
-from fastlm.detection.pose.face import Face, no_face
+from fastlm.detection.pose.face import Face, find_face, no_face
 from fastlm.detection.pose.hints import hinted_face
 from fastlm.detection.quality.occlusion import occlusion_class
 from fastlm.detection.quality.status import is_faceless, reasons
 from fastlm.detection.quality.uncertainty import MANUAL_RADIUS, radii, visibility, weigh_features
-from fastlm.detection.registration.fit import Fit, register
+from fastlm.detection.registration.fit import Fit, UnpinnedFit, finish_fit, fit_template
 from fastlm.detection.regression.cascade import regress_landmarks
 from fastlm.detection.sfam.stages import sfam_landmarks
 from fastlm.formats import as_scan
 from fastlm.geometry.transforms import face_pose, move, scale_of
-from fastlm.model import BarycentricPoints, Model, load_model
+from fastlm.model import BarycentricPoints, Model, PoseEstimator, load_model
 from fastlm.parallel.threads import single_threaded
 from fastlm_kernels.arrays import Floats
+
+KEPT_FACES = 2  # the one that the search finds, and one that hints or pins point to
 
 
 def detect(
@@ -50,26 +53,51 @@ def detect(
     """
     model = model if isinstance(model, Model) else load_model(model)
     model.check_options(method, landmark_set)
-    barycentric, stated, scan = model.landmark_set(landmark_set), parse_units(units), as_scan(scan).rounded()
-    with single_threaded():  # on matrices this small, BLAS's threads only get in each other's way
-        face, pins = hinted_face(scan, model, barycentric, hints, pinned)
-        fit = fit_face(face, model, method, pins, scan)
-        uncertainty = weigh_features(fit, model)
-        if hints is None and pins is None and is_faceless(fit, uncertainty, model):
-            raise no_face(scan)
-        return result_of(scan, fit, uncertainty, model, barycentric, stated, pins)
+    stated = parse_units(units)
+    return Detector(as_scan(scan), model, method, landmark_set).detect(stated, hints, pinned)
 
 
-def fit_face(
-    face: Face, model: Model, method: str = "auto", pins: Constraints | None = None, scan: Scan | None = None
-) -> Fit:
-    """From a pose to dense points. `pins` are in the scan's frame, and the SFAM takes its colours from `scan`."""
+class Detector:
+    """One scan. It keeps the pose and the fit that pins leave as they are, so that a moved pin costs only the rest."""
+
+    def __init__(self, scan: Scan, model: Model, method: str, landmark_set: str | None) -> None:
+        self.scan, self.model, self.barycentric = scan.rounded(), model, model.landmark_set(landmark_set)
+        self._faces: dict[bytes, Face] = {}  # by their hints
+        self._unpinned = lru_cache(KEPT_FACES)(partial(fit_unpinned, model=model, method=method, scan=self.scan))
+
+    def detect(self, stated: float | None, hints: Landmarks | None, pinned: Landmarks | None) -> Result:
+        """`stated` is the mm in one unit."""
+        scan, model, barycentric = self.scan, self.model, self.barycentric
+        with single_threaded():  # on matrices this small, BLAS's threads only get in each other's way
+            face, pins = hinted_face(scan, model, barycentric, hints, pinned, self._find_face)
+            fit = finish_fit(self._unpinned(face), model, pins)
+            uncertainty = weigh_features(fit, model)
+            if hints is None and pins is None and is_faceless(fit, uncertainty, model):
+                raise no_face(scan)
+            return result_of(scan, fit, uncertainty, model, barycentric, stated, pins)
+
+    def _find_face(self, scan: Scan, estimator: PoseEstimator, hints: tuple[Floats, Floats] | None) -> Face:
+        key = b"" if hints is None else b"hints" + b"".join(part.tobytes() for part in hints)
+        face = self._faces.pop(key, None) or find_face(scan, estimator, hints)
+        self._faces = dict([*self._faces.items(), (key, face)][-KEPT_FACES:])
+        return face
+
+
+def fit_unpinned(face: Face, model: Model, method: str = "auto", scan: Scan | None = None) -> UnpinnedFit:
+    """From a pose to the template's fit. The SFAM takes its colours from `scan`."""
     constraints = None
     if method == "auto" and model.regressor:
         face, constraints = regress_landmarks(face, basis_of(model), model.regressor)
     elif method in ("auto", "sfam") and model.sfam:
         constraints = sfam_landmarks(face, model, scan)
-    return register(face, model, constraints, pins, method)
+    return fit_template(face, model, constraints, method)
+
+
+def fit_face(
+    face: Face, model: Model, method: str = "auto", pins: Constraints | None = None, scan: Scan | None = None
+) -> Fit:
+    """From a pose to dense points. `pins` are in the scan's frame."""
+    return finish_fit(fit_unpinned(face, model, method, scan), model, pins)
 
 
 def result_of(

@@ -43,6 +43,7 @@ class Results(Mapping[str, Result]):
         # Each id's row in the file, or its entry in the journal.
         self._tables: dict[str, dict[str, int | Entry]] = {}
         self._started: set[str] = set()
+        self._touched: list[str] = []
         marked = is_marked(self.path)
         with ExitStack() as stack:
             # The journal first: if a writer merges it just now, the file that we then open has its contents.
@@ -121,6 +122,10 @@ class Results(Mapping[str, Result]):
         for scan_id in self:
             groups[self._text(scan_id, "source/sha256")].append(scan_id)
         return [tuple(ids) for digest, ids in groups.items() if digest and len(ids) > 1]
+
+    def changed_ids(self, start: int) -> list[str]:
+        """The ids that the journal touches, in its order, from the `start`th on. Some may have no scan."""
+        return self._touched[start:]
 
     def work_on(self, scan_id: str) -> Work:
         return self._work.get(scan_id, NO_WORK)
@@ -281,6 +286,7 @@ class Results(Mapping[str, Result]):
 
     def _apply_current(self, entry: Entry, offset: int) -> None:
         kind, scan_id = entry["kind"], entry.get("id", "")
+        self._touched += [*entry["origins"], *entry["moves"], *entry["gone"]] if kind == "follow" else [scan_id]
         if kind in self._tables:
             self._forget(scan_id)
             # Interned, or each of many thousand entries would hold its own copy of the names.

@@ -1,5 +1,7 @@
 """A person's help: rough hints that say where the face is, and exact pins that the fit must pass through."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from fastlm.core.errors import LandmarkError, NoFaceError
@@ -18,13 +20,18 @@ WRONG_FACE = 30.0  # mm: pins that are mostly further than this from their place
 
 
 def hinted_face(
-    scan: Scan, model: Model, barycentric: BarycentricPoints, hints: Landmarks | None, pinned: Landmarks | None
+    scan: Scan,
+    model: Model,
+    barycentric: BarycentricPoints,
+    hints: Landmarks | None,
+    pinned: Landmarks | None,
+    find: Callable[..., Face] = find_face,
 ) -> tuple[Face, Constraints | None]:
-    """The face, and the pins as constraints in the scan's frame."""
+    """The face, and the pins as constraints in the scan's frame. `find` may be a `find_face` that remembers."""
     rough = None if hints is None else _hinted(_as_landmarks(hints, "hints", scan), model, barycentric)
     pinned = None if pinned is None else _as_landmarks(pinned, "pinned", scan, barycentric.names)
     if not pinned:
-        return find_face(scan, model.pose_estimator, rough), None
+        return find(scan, model.pose_estimator, rough), None
     names = match_names(pinned.names, barycentric.names)
     for name in names:
         if name not in barycentric.names:
@@ -32,14 +39,14 @@ def hinted_face(
     held = barycentric.take([barycentric.names.index(name) for name in names])
     places = held.on(model.template.vertices)
     try:
-        face = find_face(scan, model.pose_estimator, rough)
+        face = find(scan, model.pose_estimator, rough)
         astray = np.median(np.linalg.norm(move(face.pose, pinned.points) - places, axis=1)) > WRONG_FACE
     except NoFaceError:
         if len(pinned) < 3:
             raise
         astray = True
     if astray and len(pinned) >= 3:
-        face = find_face(scan, model.pose_estimator, (pinned.points, places))
+        face = find(scan, model.pose_estimator, (pinned.points, places))
     low, high = model.pose_estimator.layout.head_box
     for name, point in zip(names, move(face.pose, pinned.points), strict=True):
         if (point < low).any() or (point > high).any():

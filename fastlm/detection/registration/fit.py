@@ -30,15 +30,31 @@ class Fit:
     covered: Bools  # (P,): inferred, because something lies over them
 
 
-def register(face: Face, model: Model, constraints: Constraints | None, pins: Constraints | None, method: str) -> Fit:
-    """Fit the template to the constraints, or else to the surface alone, then to the pins, and lay it on the scan."""
+@dataclass(frozen=True, eq=False)
+class UnpinnedFit:
+    """As far as a fit gets before a person's pins matter."""
+
+    face: Face
+    index: SurfaceIndex  # of its mesh
+    constraints: Constraints | None
+    modelled: Floats
+    points: Floats  # (P, 3): near the scan, but not yet on it
+    covered: Floats  # (P,): the probability that something lies over each
+
+
+def fit_template(face: Face, model: Model, constraints: Constraints | None, method: str) -> UnpinnedFit:
+    """Fit the template to the constraints, or else to the surface alone."""
     basis, index = basis_of(model), SurfaceIndex(face.mesh)
     if constraints:
-        modelled, points, covered = fit_constrained(index, basis, constraints)
-    else:
-        fitted = fit_gilani(face.mesh, model) if method == "gilani" else fit_dense(index, model)
-        modelled = points = fitted.astype(np.float32)
-        covered = occlusion_of(face.mesh, basis, points)
+        return UnpinnedFit(face, index, constraints, *fit_constrained(index, basis, constraints))
+    fitted = fit_gilani(face.mesh, model) if method == "gilani" else fit_dense(index, model)
+    points = fitted.astype(np.float32)
+    return UnpinnedFit(face, index, None, points, points, occlusion_of(face.mesh, basis, points))
+
+
+def finish_fit(fit: UnpinnedFit, model: Model, pins: Constraints | None) -> Fit:
+    """Bend the fit through the pins, which are in the scan's frame, and lay it on the scan."""
+    basis, points = basis_of(model), fit.points
     if pins:
-        points = bend(points, constraint_basis(basis, pins.barycentric), pins.moved(face.pose))
-    return Fit(face, constraints, modelled, *project(index, basis, points, covered))
+        points = bend(points, constraint_basis(basis, pins.barycentric), pins.moved(fit.face.pose))
+    return Fit(fit.face, fit.constraints, fit.modelled, *project(fit.index, basis, points, fit.covered))
