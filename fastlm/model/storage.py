@@ -3,6 +3,7 @@
 import io
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import fields, is_dataclass
 from typing import Any, get_args, get_type_hints
 
@@ -87,6 +88,13 @@ def write(arrays: Arrays, path: str | os.PathLike[str]) -> None:
             )
     with replacing(path) as temporary:
         temporary.write_bytes(image.getbuffer())
+
+
+def is_model_file(path: str | os.PathLike[str]) -> bool:
+    """Whether the file says that it is one. It may still be damaged."""
+    with suppress(OSError, RuntimeError, ValueError), open(path, "rb") as file, h5py.File(file, "r") as stored:
+        return str(stored.attrs.get("format")) == schema.FORMAT
+    return False
 
 
 def read(path: str | os.PathLike[str]) -> Arrays:
