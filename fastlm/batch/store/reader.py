@@ -124,7 +124,7 @@ class Results(Mapping[str, Result]):
         return [tuple(ids) for digest, ids in groups.items() if digest and len(ids) > 1]
 
     def changed_ids(self, start: int) -> list[str]:
-        """The ids that the journal touches, in its order, from the `start`th on. Some may have no scan."""
+        """The ids that the journal touches, in its order, from index `start` on. Some may have no scan."""
         return self._touched[start:]
 
     def work_on(self, scan_id: str) -> Work:
