@@ -37,6 +37,8 @@ LIGHT = np.array([0.0, 0.38, 0.925], np.float32)  # from above and not from a si
 BACKGROUND, SHADOW, CLAY, TEXT = (30, 34, 40), (62, 56, 54), (236, 226, 214), (205, 210, 216)
 PALETTE = np.vstack([BACKGROUND, np.linspace(SHADOW, CLAY, 255)]).astype(np.uint8).tobytes()
 LIT_SHARE = 0.35  # how much of the shading goes over colours, which hold the light of their own photograph
+BEHIND_COLORS = (96, 140, 200)  # a middling blue: no skin or hair has this hue, and both dark and fair stand out
+SHEEN = 36  # of 255: light that is added where skin faces the lamp, since shading alone hardly shows on dark skin
 # Each kind has its own shape too, for those who cannot tell the colours apart.
 MARKERS = {"seen": (0, 200, 90), "covered": (255, 140, 0), "outside": (235, 70, 235), "manual": (40, 150, 255)}
 MARKER_RADIUS = 5  # pixels from the middle of a marker's image to its edge
@@ -88,7 +90,8 @@ def marker_places(result: Result, framing: Floats | None = None) -> Ints:
 def picture_of(scan: Scan) -> Image.Image:
     """A surface that lies in the face frame, such as a mean face, in its colours and with no landmarks."""
     image = Image.new("RGB", (LEFTS[-1], HEIGHT))
-    for left, panel in zip(LEFTS, _render(scan, _fitted(scan.vertices, FACE_BOX), SHOWN, PANELS, True), strict=False):
+    panels = _render(scan, _fitted(scan.vertices, FACE_BOX), SHOWN, PANELS, color=True, skin=False)
+    for left, panel in zip(LEFTS, panels, strict=False):
         image.paste(panel, (left, 0))
     return image
 
@@ -134,7 +137,10 @@ def _sampled(scan: Scan) -> Floats:
     return scan.vertices[:: len(scan.vertices) // MOST_SAMPLED + 1]
 
 
-def _render(scan: Scan, framing: Floats, box: Floats, views: tuple[View, ...], color: bool) -> list[Image.Image]:
+def _render(
+    scan: Scan, framing: Floats, box: Floats, views: tuple[View, ...], color: bool, skin: bool = True
+) -> list[Image.Image]:
+    """Colours that are not `skin` are those of a scale, and get neither its sheen nor its background."""
     if scan.triangles is None:
         from fastlm.geometry.cloud import cloud_triangles
 
@@ -157,9 +163,12 @@ def _render(scan: Scan, framing: Floats, box: Floats, views: tuple[View, ...], c
             pixels = np.column_stack([columns + 1, len(tones) - rows])
             under = owner[pixels[:, 1], pixels[:, 0]]
             colors = scan.color_at(sources[under], pixel_weights(mesh, view, under, pixels))
-            colors *= 1 - LIT_SHARE + LIT_SHARE / 255 * tones[rows, columns, None]
-            painted = np.array(image)
-            painted[rows, columns] = np.where(np.isnan(colors), painted[rows, columns], np.clip(colors, 0, 255))
+            lit = tones[rows, columns, None] / np.float32(255)
+            colors *= 1 - LIT_SHARE + LIT_SHARE * lit
+            colors += skin * SHEEN * lit**4 * (1 - colors.max(axis=1, keepdims=True) / 255) ** 2
+            painted = np.full((*tones.shape, 3), BEHIND_COLORS if skin else BACKGROUND, np.uint8)
+            clay = np.asarray(image)[rows, columns]
+            painted[rows, columns] = np.where(np.isnan(colors), clay, np.clip(colors, 0, 255))
             image = Image.fromarray(painted)
         images.append(image)
     return images

@@ -7,12 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from fastlm.batch.inputs import outputs_from
-from fastlm.batch.job import CRASHED
 from fastlm.batch.store import Results
 from fastlm.core.errors import ArgumentError
+from fastlm.core.result import EXCLUDED
 from fastlm.core.version import __version__
 from fastlm.core.writing.atomic import note_beside
-from fastlm.core.writing.seals import BLANK_SEAL
 from fastlm.formats.files import PathLike, suffix_of
 from fastlm.formats.table import encoded
 from fastlm.parallel.workers import Crash, Workers, jobs_for
@@ -44,11 +43,14 @@ def write_report(
     progress: Callable[[int, int], None] | None = None,
     on_compile: Callable[[], None] | None = None,
 ) -> Report:
-    """Write a page about an open results file. The scans are read again, from below `root` if they have moved."""
+    """Write a page about an open results file. The scans are read again, from below `root` if they have moved.
+
+    An excluded scan is listed with its note, and has no picture.
+    """
     if suffix_of(path, (".html", ".htm")) is None:
         raise ArgumentError(f"{path}: a report's name must end in .html")
-    failures, version = results.failures, __version__
-    ids = (*failures, *results)
+    failures, excluded = results.failures, results.excluded
+    ids = [scan_id for scan_id in (*failures, *results) if scan_id not in excluded]
     moved = [] if root is None else [Path(root, scan_id) for scan_id in ids]
     outputs = outputs_from(results, "report", sources=moved, overwrite=overwrite)
     outputs.check(path)
@@ -65,9 +67,9 @@ def write_report(
             entry = result_entry(scan_id, result) if result else failure_entry(scan_id, failures[scan_id])
             entries.append(entry)
             subject = Subject(source, result)
-            name = subject.name(ascii((scan_id, version, color)))
+            name = subject.name(ascii((scan_id, __version__, color)))
             entry["picture"] = gallery.find(name)
-            if not entry["picture"] and CRASHED not in failures.get(scan_id, ""):
+            if not entry["picture"] and (result or failures[scan_id].code != "crashed"):
                 waiting.append((entry, name))
                 yield subject
 
@@ -81,16 +83,7 @@ def write_report(
                 entry["warning"] = stand_ins[entry["id"]] = remark
             if progress:
                 progress(len(entries) - len(waiting) + drawn, len(ids))
-    header = results.header
-    facts = {
-        "title": results.path.name,
-        "about": f"fastlm {version}, model {header.model_digest[:12] or 'unknown'}, method {header.method}",
-        "names": results.landmark_names,
-        "duplicates": results.duplicates,
-    }
-    doctype, _, rest = page(entries, facts).partition("\n")
-    outputs.write(path, encoded(f"{doctype}\n<!-- {BLANK_SEAL} -->\n{rest}"))
+    outputs.write(path, encoded(page(entries, results)))
     gallery.sweep()
-    return Report(
-        Counter(entry["status"] for entry in entries), None if gallery.embedded else gallery.folder, stand_ins
-    )
+    statuses = Counter([*(entry["status"] for entry in entries), *[EXCLUDED] * len(excluded)])
+    return Report(statuses, None if gallery.embedded else gallery.folder, stand_ins)

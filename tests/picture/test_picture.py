@@ -75,3 +75,12 @@ def test_what_is_no_surface_still_gives_a_picture(vertices):
 def test_a_result_shows_in_a_notebook():
     result = result_of(face(0))
     assert Image.open(io.BytesIO(result._repr_png_())).tobytes() == picture(None, result).tobytes()
+
+
+@pytest.mark.parametrize("skin", [(45, 32, 28), (140, 95, 70), (240, 210, 190)])
+def test_any_skin_stands_out_from_the_background(skin):
+    result = result_of(face(0))
+    colors = np.tile(np.array(skin, np.uint8), (len(result.dense), 1))
+    image = np.asarray(picture(fastlm.Scan(result.dense, result.triangles, colors), result, color=True), int)[:HEIGHT]
+    on_face = (np.asarray(picture(None, result))[:HEIGHT] != BACKGROUND).any(axis=2)
+    assert np.percentile(np.linalg.norm(image[on_face] - image[0, 0], axis=1), 5) > 80

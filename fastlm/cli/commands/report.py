@@ -43,7 +43,8 @@ def command(
                 on_compile=progress.compiling,
             )
     counts = report.statuses
-    lines = [f"{output}: {counts['ok']:,} ok, {counts['review']:,} to review, {counts['failed']:,} failed"]
+    excluded = f", {counts['excluded']:,} excluded" if counts["excluded"] else ""
+    lines = [f"{output}: {counts['ok']:,} ok, {counts['review']:,} to review, {counts['failed']:,} failed{excluded}"]
     if report.pictures:
         lines.append(f"Its pictures are in {report.pictures}, which must stay beside it.")
     if report.stand_ins:
