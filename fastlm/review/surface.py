@@ -111,9 +111,8 @@ def _unwrapped(
     corners = uv_map.corners[sources]
     mapped = ((corners >= 0) & (corners < len(uv_map.uv))).all(axis=1)
     images = np.where(mapped, uv_map.image_of[sources], -1)
-    uv = (
-        np.ascontiguousarray(uv_map.uv, np.float32).view(np.uint64).ravel().take(corners, mode="clip")
-    )  # each pair as one number
+    pairs = np.ascontiguousarray(uv_map.uv, np.float32).view(np.uint64).ravel()  # each as one number
+    uv = pairs.take(corners, mode="clip")
     usual = np.zeros(len(values["vertices"]), np.uint64)
     usual[triangles] = uv
     apart = usual[triangles] != uv

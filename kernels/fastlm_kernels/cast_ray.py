@@ -18,9 +18,9 @@ def cast_ray(vertices: Floats, triangles: Ints, origin: Floats, axes: Floats) ->
     start = origin[0], origin[1], origin[2]
     frame = row_of(axes, 0), row_of(axes, 1), row_of(axes, 2)
     sides = np.empty(len(vertices), np.uint8)
-    for i in range(len(vertices)):
-        x, y, _ = _seen(row_of(vertices, i), start, frame)
-        sides[i] = (x > 0) + 2 * (x < 0) + 4 * (y > 0) + 8 * (y < 0)
+    for row in range(len(vertices)):
+        x, y, _ = _seen(row_of(vertices, row), start, frame)
+        sides[row] = (x > 0) + 2 * (x < 0) + 4 * (y > 0) + 8 * (y < 0)
     nearest = np.inf
     for t in range(len(triangles)):
         i, j, k = np.uint32(triangles[t, 0]), np.uint32(triangles[t, 1]), np.uint32(triangles[t, 2])
