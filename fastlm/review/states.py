@@ -13,6 +13,8 @@ from fastlm.geometry.transforms import face_pose
 from fastlm.picture.faces import marker_kinds
 from fastlm_kernels.arrays import Floats
 
+NEEDS_HINTS = ("no_face", "doubtful_face", "several_faces")  # the reasons that three clicks may answer
+
 
 def state_of(view: ScanView, template: Floats) -> dict[str, Any]:
     """`template` is the mean face's vertices."""
@@ -21,7 +23,8 @@ def state_of(view: ScanView, template: Floats) -> dict[str, Any]:
         "version": view.version,
         "content": view.source.sha256,
         "status": view.status,
-        "reasons": view.reasons,
+        "reasons": [reason.removeprefix(f"{view.source.path}: ") for reason in view.reasons],
+        "lost": any(reason.code in NEEDS_HINTS for reason in view.reasons),
         "flagged": [name for reason in view.reasons for name in reason.landmarks],
         "notes": view.result.notes if view.result else (),
         "decision": view.decision and asdict(view.decision),

@@ -33,7 +33,7 @@ class Study:
 
     def __init__(self, editor: Editor, bookmarks: Path) -> None:
         self._editor, self._surfaces, self._queue = editor, Surfaces(editor), Queue()
-        self._bookmark, self._model = Bookmark(bookmarks, editor.path), editor.setup and editor.setup.model
+        self._bookmark, self._setup = Bookmark(bookmarks, editor.path), editor.setup
         self._works: dict[tuple[str, str], Work] = {}  # by id and version, for undoing
         with editor.reading() as results:
             self._template = results.template.vertices
@@ -56,9 +56,9 @@ class Study:
             }
 
     def mean(self) -> Values:
-        if self._model is None:
+        if self._setup is None:
             raise ArgumentError("the model is not at hand")
-        return mean_surface(self._model).drawing
+        return mean_surface(self._setup.model).drawing
 
     def queue(self, since: int) -> Values:
         with self._editor.reading() as results:
@@ -119,7 +119,7 @@ class Study:
 
     def _places(self) -> dict[str, Floats]:
         """Every landmark of the model, on its mean face. Where two sets share a name, that of the results holds."""
-        if (setup := self._editor.setup) is None:
+        if (setup := self._setup) is None:
             return {}
         sets = *setup.model.landmark_sets.values(), setup.model.landmark_set(setup.landmark_set)
         mean = setup.model.template.vertices

@@ -3,8 +3,8 @@
 import { about, add, compose, rotate, rotateBack, rowOf } from "./vectors.js";
 
 /** @type {Vector} */
-const HEAD_CENTRE = [0, 6, -60]; // mm from the mean face's nose tip
-const HEAD_SPAN = 225; // mm that the picture's shorter side shows
+const HEAD_CENTRE = [0, -2, -60]; // mm from the mean face's nose tip
+const HEAD_SPAN = 235; // mm that the picture's shorter side shows
 const CLOSE_SPAN = 70;
 const SPANS = [4, 20000];
 const PIVOT_PIXELS = 20;

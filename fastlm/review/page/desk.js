@@ -42,7 +42,7 @@ export class Desk {
   /** @param {boolean} whole */
   setWhole(whole) {
     this.#setLoading(true);
-    return this.#show(/** @type {State} */ (this.state), whole);
+    return this.#show(ask("state", { id: this.state?.id }), whole);
   }
 
   /**
@@ -89,12 +89,14 @@ export class Desk {
 
   /**
    * Has the server do now what the first drag would wait for, and then fetches the next scan.
-   * @param {string | undefined} next
+   * @param {(string | undefined)[]} coming the scans that a decision and a step lead to
    */
-  async lookAhead(next) {
-    const turn = this.#turn;
-    if (this.isEditable && this.state?.pose) await ask("prepare", { id: this.state.id });
-    if (next !== undefined && turn === this.#turn) fetchSurface(await ask("state", { id: next }), false);
+  async lookAhead(coming) {
+    const here = this.state?.id;
+    if (this.isEditable && this.state?.pose) await ask("prepare", { id: here });
+    for (const id of new Set(coming)) {
+      if (id !== undefined && here === this.state?.id) await fetchSurface(await ask("state", { id }), false).drawing;
+    }
   }
 
   /**

@@ -2,12 +2,13 @@
 
 import { byId, element } from "./dom.js";
 import { listLandmarks } from "./landmarks.js";
+import { symbol } from "./markers.js";
 
 /** @type {Record<string, string>} */
 const KINDS = {
   seen: "Seen",
-  covered: "Covered, so inferred",
-  outside: "Outside the scan, so inferred",
+  covered: "Covered; inferred",
+  outside: "Off the scan; inferred",
   manual: "Placed by hand",
   hidden: "Marked not visible",
 };
@@ -32,6 +33,7 @@ export function describeScan({ state, absent, viewer }, edit) {
   byId("status").textContent = accepted ? "accepted" : (state?.status ?? "");
   byId("status").className = state ? `status ${state.status}` : "";
   const settled = state?.status === "ok" || state?.status === "excluded";
+  byId("panel").classList.toggle("lost", !!state?.lost && !settled && !absent);
   const standIn = absent && viewer.drawing ? [`These are its dense points, and not the scan. ${absent}`] : [];
   const thinned = viewer.drawing?.simplified ? ["Drawn with fewer triangles; points land on the full scan."] : [];
   byId("reasons").replaceChildren(
@@ -74,12 +76,17 @@ export function describeLandmarks({ study, state, viewer }, markers, choose) {
     const detail = marker.radius ? `${(marker.radius * (state?.mmPerUnit ?? 1)).toFixed(1)} mm` : "";
     return { marker, term, definition, detail };
   });
-  listLandmarks(viewer, entries, choose);
   const chosen = entries.find(({ marker }) => marker.name === viewer.selected);
   byId("landmark").hidden = !chosen;
-  if (!chosen) return;
-  byId("term").textContent = chosen.term || chosen.marker.name;
-  byId("definition").textContent = chosen.definition;
-  const radius = chosen.detail && `. Within ${chosen.detail}, 9 times in 10`;
-  byId("radius").textContent = KINDS[chosen.marker.kind] + radius;
+  if (chosen) {
+    byId("term").textContent = chosen.term || chosen.marker.name;
+    byId("definition").textContent = chosen.definition;
+    byId("radius").textContent = KINDS[chosen.marker.kind] + (chosen.detail && ` · 90% within ${chosen.detail}`);
+  }
+  listLandmarks(viewer, entries, choose); // last, since it scrolls within the room that is left
+}
+
+export function explainMarkers() {
+  const lines = Object.entries(KINDS).map(([kind, text]) => element("p", "", text, symbol(kind)));
+  byId("keys").append(element("section", "", element("h3", "", "Markers"), ...lines));
 }

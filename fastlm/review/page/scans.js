@@ -3,7 +3,7 @@
 import { ask, request } from "./api.js";
 import { distance, move } from "./vectors.js";
 
-const KEPT = 3; // the last, the present and the next
+const KEPT = 4; // the last, the present, and the two that may come next
 const SAME_PLACE = 10; // mm: a refit that moves the face less than this leaves the picture still
 
 /**

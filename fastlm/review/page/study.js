@@ -9,7 +9,7 @@ import { makeGuide } from "./guide.js";
 import { neighbour } from "./landmarks.js";
 import { arrowCommands, selectedPoint, viewCommands } from "./looking.js";
 import { moving } from "./moving.js";
-import { describeLandmarks, describeScan, inOrder } from "./panel.js";
+import { describeLandmarks, describeScan, explainMarkers, inOrder } from "./panel.js";
 import { Places } from "./place.js";
 import { followPointer } from "./pointer.js";
 import { Queue } from "./queue.js";
@@ -49,14 +49,14 @@ async function arrive(id, place) {
   tasks.end();
   if (place) [queue.search.value, queue.filter] = [place.search, place.filter];
   queue.show(id);
-  viewer.selected = viewer.held = null;
+  viewer.selected = viewer.pointed = viewer.held = null;
   if (!(await desk.open(id)) || (place?.whole && !(await desk.setWhole(true)))) return;
   Object.assign(viewer.camera, place?.camera);
   named.clear();
   byId("landmarks").scrollTop = 0;
   select(place?.selected ?? null);
   places.visit();
-  desk.lookAhead(queue.nextUndecided() ?? queue.beside(1)).catch(() => {}); // a fault shows when that scan is opened
+  desk.lookAhead([queue.nextUndecided(), queue.beside(1)]).catch(() => {}); // a fault shows when that scan is opened
 }
 
 /** @param {string | null} name */
@@ -219,6 +219,7 @@ const updateButtons = bindCommands({
   },
 });
 
+explainMarkers();
 desk.onChange = () => {
   updateButtons();
   note.disabled = !desk.state;

@@ -64,6 +64,8 @@ interface State extends Partial<Fit> {
   content: string;
   status: string;
   reasons: string[];
+  /** Whether pointing out the face may answer a reason. */
+  lost: boolean;
   flagged: string[];
   notes: string[];
   decision: { verdict: string; note: string; by: string; at: string; outdated: boolean } | null;
