@@ -35,6 +35,7 @@ from .formats.landmarks import read_landmarks as read_landmarks
 from .formats.landmarks import write_landmarks as write_landmarks
 from .formats.scans import read_scan as read_scan
 from .formats.scans.writing import write_scan as write_scan
+from .formats.volumes.volume import scan_from_volume as scan_from_volume
 from .model.model import Model as Model
 from .model.model import load_model as load_model
 from .training.building.build import build_model as build_model

@@ -12,19 +12,22 @@ import numpy as np
 from fastlm.batch.store.records import Source
 from fastlm.core.errors import ScanError
 from fastlm.core.scan import Scan
+from fastlm.core.series import slices_in
 from fastlm.core.sharing import change_time
 from fastlm.formats.files import check_file
 from fastlm.formats.limits import MAX_SCAN_BYTES
 
 
 def stamp(path: Path, textures: str = "") -> str:
-    """The sizes and times of a scan's file and its textures; empty if one is missing."""
+    """The sizes and times of a scan's file and its textures, or of a series' slices; empty if one is missing."""
+    slices = _slices(path)
     try:
-        states = [(file.stat(), change_time(file)) for file in (path, *_images(path, textures))]
+        states = [(file.stat(), change_time(file)) for file in slices or (path, *_images(path, textures))]
     except OSError:
         return ""
     # Tools that copy can set the time of modification, but not that of the last change of status.
-    return " ".join(f"{state.st_size}:{state.st_mtime_ns}:{changed}" for state, changed in states)
+    marks = " ".join(f"{state.st_size}:{state.st_mtime_ns}:{changed}" for state, changed in states)
+    return hashlib.sha256(marks.encode()).hexdigest() if slices else marks
 
 
 def is_untouched(scan: Path | Scan, stored: Source) -> bool:
@@ -42,6 +45,9 @@ def hash_scan(scan: Path | Scan) -> str:
             digest.update(f"{np.shape(part) if isinstance(part, np.ndarray) else ''};".encode())
             digest.update(hash_scan(part).encode() if isinstance(part, Path) else _bytes(part))
         return digest.hexdigest()
+    if slices := _slices(scan):  # whatever their names
+        hashes = sorted(map(hash_scan, slices))
+        return hashlib.sha256("".join(hashes).encode()).hexdigest() if all(hashes) else ""
     with suppress(OSError, ScanError):
         check_file(scan, MAX_SCAN_BYTES, ScanError)  # a pipe, or a file of any size, would never finish
         with scan.open("rb") as file:
@@ -57,6 +63,10 @@ def hash_textures(path: Path, images: Iterable[Path]) -> str:
 
 def same_textures(path: Path, textures: str) -> bool:
     return hash_textures(path, _images(path, textures)) == textures
+
+
+def _slices(path: Path) -> list[Path]:
+    return slices_in(path) if os.path.isdir(path) else []
 
 
 def _images(path: Path, textures: str) -> list[Path]:

@@ -111,7 +111,7 @@ def _unchanged(job: Job, source: Source) -> Source | None:
         return None
     if stored.stamp:
         return replace(source, stamp=stamp(job.scan, stored.textures))
-    return replace(source, stamp="") if as_scan(job.scan).notes else None
+    return replace(source, stamp="") if _may_lack_texture(as_scan(job.scan)) else None
 
 
 def _with_textures(source: Source, job: Job, scan: Scan) -> Source:
@@ -120,8 +120,12 @@ def _with_textures(source: Source, job: Job, scan: Scan) -> Source:
     textures = hash_textures(job.scan, scan.texture.files_read if scan.texture else ())
     # A scan that lacks its texture gets no stamp, so that each run looks whether the texture has come.
     whole = stamp(job.scan, textures)
-    trusted = whole.split(" ")[0] == source.stamp and not scan.notes
+    trusted = whole.split(" ")[0] == source.stamp and not _may_lack_texture(scan)
     return replace(source, textures=textures, stamp=whole if trusted else "")
+
+
+def _may_lack_texture(scan: Scan) -> bool:
+    return bool(scan.notes) and not scan.space  # a volume has none
 
 
 def _name(job: Job) -> str:

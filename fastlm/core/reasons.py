@@ -15,6 +15,7 @@ TITLES = {
     "unlike_model": "unlike any face that the model knows",
     "uncertain_throughout": "uncertain throughout",
     "uncertain_landmarks": "some landmarks are uncertain",
+    "unknown_sides": "left and right may be swapped",
     # About a person's work.
     "outdated_points": "changed since it was corrected",
     "outdated_hidden": "changed since points were marked not visible",

@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastlm.core.errors import ScanError
+from fastlm.core.reasons import Reason
+from fastlm.core.units import parse_units
 from fastlm_kernels.arrays import Bytes, Floats, Ints
 
 if TYPE_CHECKING:
@@ -27,6 +29,9 @@ class Scan:
     texture: "Texture | None"
     name: str  #: what messages call it: the path, for a scan that was read from a file
     notes: tuple[str, ...]  #: what its reader had to do without, such as a missing texture
+    doubts: tuple[Reason, ...]  #: why its reader thinks that the result needs a look
+    mm_per_unit: float | None  #: the scale that its file states, as a volume does
+    space: str  #: "RAS" or "LPS" if it lies in a volume's patient coordinates, or else ""
 
     def __init__(
         self,
@@ -37,6 +42,9 @@ class Scan:
         texture: "Texture | None" = None,
         name: str = "scan",
         notes: tuple[str, ...] = (),
+        doubts: tuple[Reason, ...] = (),
+        mm_per_unit: float | None = None,
+        space: str = "",
     ) -> None:
         with np.errstate(invalid="ignore"):  # a signalling NaN is a NaN like any other
             points = np.require(_rows(vertices, "vertices", name), np.float64, ["C", "A", "W", "E"])
@@ -47,6 +55,9 @@ class Scan:
             texture=texture,
             name=name,
             notes=notes,
+            doubts=doubts,
+            mm_per_unit=parse_units(mm_per_unit),
+            space=space,
         )
 
     def with_texture(self, texture: "Texture | None", notes: tuple[str, ...] = ()) -> "Scan":

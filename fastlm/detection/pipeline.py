@@ -111,7 +111,7 @@ def result_of(
 ) -> Result:
     dense = move(np.linalg.inv(fit.face.pose), fit.points)
     pose = face_pose(dense, model.template.vertices)
-    mm_per_unit, scale_source = settle_scale(scale_of(pose), stated)
+    mm_per_unit, scale_source = settle_scale(scale_of(pose), stated or scan.mm_per_unit)
     size = mm_per_unit / scale_of(pose)
     pose[:3] *= size
 
@@ -136,7 +136,7 @@ def result_of(
         pose=pose,
         mm_per_unit=mm_per_unit,
         scale_source=scale_source,
-        reasons=reasons(fit, uncertainty, model, barycentric, manual, size, scale_source),
+        reasons=reasons(fit, uncertainty, model, barycentric, manual, size, scale_source) + scan.doubts,
         notes=scan.notes + (tuple(scan.texture.notes) if scan.texture else ()),
         manual=manual,
     )

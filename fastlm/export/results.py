@@ -23,6 +23,7 @@ from fastlm.core.writing.outputs import Outputs
 from fastlm.formats import landmarks as sparse
 from fastlm.formats.files import PathLike
 from fastlm.formats.id_paths import cells_for, paths_for
+from fastlm.formats.landmarks.slicer import space_of
 from fastlm.formats.landmarks.tables import wide_line
 from fastlm.formats.landmarks.text import point_lines
 from fastlm.formats.scans.writing import MESH_WRITERS, derived_mesh, number_format
@@ -195,12 +196,13 @@ class _Writer:
         return self.one_scan(self.face(number))
 
     def one_scan(self, face: _Face) -> bytes:
+        scan = self.results.source(face.id).path if self._poses is None else None
         if self.format in MESH_WRITERS:
             colors = None if self.inferred else MESH_COLORS[face.visibility]
-            return derived_mesh(Scan(face.points, self.results.template.triangles, colors), self.format)
+            mesh = Scan(face.points, self.results.template.triangles, colors, space=space_of(scan or None))
+            return derived_mesh(mesh, self.format)
         if self.dense:
             return encoded(point_lines(face.points, ",", "NaN", number_format(face.points)))
-        scan = self.results.source(face.id).path if self._poses is None else None
         landmarks = Landmarks(self.results.landmark_names, face.points)
         return encoded("".join(sparse.format_landmarks(landmarks, self.format, face.id, scan or None)))
 

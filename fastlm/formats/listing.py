@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from fastlm.core.errors import ArgumentError
+from fastlm.core.series import DICOM_SUFFIXES, is_series, may_be_slice
 from fastlm.core.writing.irreplaceable import SURFACE_SUFFIXES
 from fastlm.core.writing.seals import read_seal
 from fastlm.formats import SCAN_SUFFIXES
@@ -33,11 +34,15 @@ def absolute_paths(paths: PathLike | Iterable[PathLike]) -> list[Path]:
 
 
 def default_root(given: Iterable[Path]) -> Path:
-    """The folder given, or the deepest one that holds all that was given."""
+    """The folder given, or the deepest one that holds all that was given. A DICOM series counts as a file."""
     try:
-        return Path(os.path.commonpath([path if os.path.isdir(path) else path.parent for path in given]))
+        return Path(os.path.commonpath([path if _holds_scans(path) else path.parent for path in given]))
     except ValueError:
         raise ArgumentError("the scans lie on different drives; give them in separate runs") from None
+
+
+def _holds_scans(path: Path) -> bool:
+    return os.path.isdir(path) and not (is_series(path) and _scans_in(path) == [path])
 
 
 def find_scans(given: list[Path]) -> list[Path]:
@@ -55,16 +60,18 @@ def find_scans(given: list[Path]) -> list[Path]:
 
 def _scans_in(folder: Path) -> list[Path]:
     """The scans in and below a folder. Those in a format that is not read are among them, so that they are reported."""
-    files = [file for file in sorted(walk(folder, SURFACE_SUFFIXES)) if not _is_derived(file)]
+    series: list[Path] = []
+    found = sorted(walk(folder, SURFACE_SUFFIXES, series=series))
+    files = [file for file in found if not _is_derived(file) and not suffix_of(file, DICOM_SUFFIXES)]
     scans = [file for file in files if suffix_of(file, SCAN_SUFFIXES)]
     # A scanner's own file often lies beside the mesh that was made from it, and is then no further person.
     captures = set(map(_capture, scans))
-    return scans + list({_capture(file): file for file in files if _capture(file) not in captures}.values())
+    return scans + series + list({_capture(file): file for file in files if _capture(file) not in captures}.values())
 
 
 def _capture(file: Path) -> tuple[Path, str]:
     suffix = suffix_of(file, SURFACE_SUFFIXES) or ""
-    return file.parent, "" if suffix == ".dcm" else file.name.casefold().removesuffix(suffix)  # a series is one scan
+    return file.parent, file.name.casefold().removesuffix(suffix)
 
 
 def _is_derived(file: Path) -> bool:
@@ -74,17 +81,20 @@ def _is_derived(file: Path) -> bool:
 def give_ids(files: Iterable[Path], root: Path) -> dict[str, Path]:
     scans: dict[str, Path] = {}
     for path in files:
-        if not path.is_relative_to(root) or path == root:
+        if not path.is_relative_to(root) or (path == root and not is_series(path)):
             raise ArgumentError(f"{path} is not below the root, {root}")
         # An id is valid UTF-8 even where the file's name is not.
-        scan_id = path.relative_to(root).as_posix().encode("utf-8", "backslashreplace").decode()
+        relative = path.relative_to(root).as_posix() if path != root else path.name or "series"  # a disc has no name
+        scan_id = relative.encode("utf-8", "backslashreplace").decode()
         if scans.setdefault(scan_id, path) != path:
             raise ArgumentError(f"{scans[scan_id]} and {path} would both have the id {scan_id}")
     return dict(sorted(scans.items()))
 
 
-def walk(folder: Path, suffixes: Collection[str], above: tuple[str, ...] = ()) -> Iterator[Path]:
-    """The files with these suffixes in and below a folder, hidden ones aside."""
+def walk(
+    folder: Path, suffixes: Collection[str], above: tuple[str, ...] = (), series: list[Path] | None = None
+) -> Iterator[Path]:
+    """The files with these suffixes in and below a folder, hidden ones aside. `series` gathers the DICOM folders."""
     real = os.path.realpath(folder)
     if real in above:  # a link back to a folder that we are in
         return
@@ -94,10 +104,12 @@ def walk(folder: Path, suffixes: Collection[str], above: tuple[str, ...] = ()) -
         if folder.name in ("lost+found", "System Volume Information", "$RECYCLE.BIN"):  # at the top of any disk
             return
         raise ArgumentError(f"{folder}: the folder cannot be read: {error.strerror}") from error
+    if series is not None and any(may_be_slice(entry.name) for entry in entries) and is_series(folder):
+        series.append(folder)
     for entry in entries:
         if entry.name.startswith("."):  # among them macOS's "._face.obj", which is no scan
             continue
         if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():  # the latter raises at a loop of links
-            yield from walk(folder / entry.name, suffixes, (*above, real))
+            yield from walk(folder / entry.name, suffixes, (*above, real), series)
         elif suffix_of(entry.name, suffixes):
             yield folder / entry.name

@@ -2,8 +2,23 @@
 
 import numpy as np
 
-from fastlm_kernels.arrays import Floats, Ints
-from fastlm_kernels.jit import kernel
+from fastlm_kernels.arrays import Bytes, Floats, Ints
+from fastlm_kernels.jit import inline, kernel
+
+INSIDE, OUTSIDE, UNKNOWN = 1, 2, 4  # bits, so that those of a cell's corners can be joined
+
+
+@inline
+def _join_sides(plane: Floats, sides: Bytes) -> None:
+    """For each square of four voxels in a flattened plane with rows of len(plane) - len(sides): its corners' bits."""
+    bits = np.empty(len(plane) + 1, np.uint8)
+    for i in range(len(plane)):
+        bits[i] = INSIDE if plane[i] < 0 else OUTSIDE if plane[i] >= 0 else UNKNOWN
+    bits[-1] = UNKNOWN
+    right, below = bits[1:], bits[len(plane) - len(sides) :]
+    across = below[1:]
+    for i in range(len(sides)):
+        sides[i] = bits[i] | right[i] | below[i] | across[i]
 
 
 @kernel
@@ -13,25 +28,26 @@ def surface_nets(volume: Floats, cells: int) -> tuple[Floats, Ints]:
     Returns vertices in voxels, and triangles that wind anticlockwise as seen from outside.
     """
     size_x, size_y, size_z = volume.shape
-    vertices, triangles = np.zeros((cells, 3), np.float32), np.empty((6 * cells, 3), np.int32)
+    vertices, triangles = np.empty((cells, 3), np.float32), np.empty((6 * cells, 3), np.int32)
     number = np.empty((2, size_y, size_z), np.int32)  # the vertices of this slice of cells and of the one before
     corners = np.empty(8, np.float32)
+    sides = np.empty((2, max(size_y - 1, 0) * size_z), np.uint8)
     count = faces = 0
     for x in range(size_x - 1):
         here, before = number[x % 2], number[1 - x % 2]
         here[:] = -1
+        for plane in range(x + (x > 0), x + 2):
+            _join_sides(volume[plane].ravel(), sides[plane % 2])
+        joined = sides[0] | sides[1]
         for y in range(size_y - 1):
+            row = joined[y * size_z :]
             for z in range(size_z - 1):
-                if np.isnan(volume[x, y, z]):
+                if row[np.uint64(z)] != INSIDE | OUTSIDE:
                     continue
-                inside = outside = 0
                 for corner in range(8):
                     corners[corner] = volume[x + (corner & 1), y + (corner >> 1 & 1), z + (corner >> 2)]
-                    inside += corners[corner] < 0
-                    outside += corners[corner] >= 0
-                if inside == 0 or outside == 0 or inside + outside < 8:
-                    continue
                 crossings = 0
+                vertices[count] = 0
                 for corner in range(8):
                     for axis in range(3):
                         start, end = corners[corner], corners[corner | 1 << axis]

@@ -11,6 +11,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from fastlm.core.series import slices_in
+
 # Readers are one of these, or the number of a group.
 EVERYONE, OWNER = -1, -2
 ACL = "system.posix_acl_access"
@@ -23,6 +25,8 @@ def readers_of(sources: Iterable[str | os.PathLike[str] | None], folder: str | o
     for source in filter(None, sources):
         with suppress(OSError, ValueError):
             readers = common_readers(readers, _allowed(source, stat.S_IROTH))
+            for file in slices_in(Path(source)) if os.path.isdir(source) else ():
+                readers = common_readers(readers, _allowed(file, stat.S_IROTH))
             above = Path(os.path.realpath(source)).parent
             while above not in seen:
                 seen.add(above)

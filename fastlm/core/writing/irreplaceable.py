@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from fastlm.core.errors import ArgumentError
+from fastlm.core.series import DICOM_SUFFIXES, has_dicom_mark
 from fastlm.core.writing.seals import read_seal
 from fastlm_schema import results
 
@@ -14,7 +15,7 @@ SURFACE_SUFFIXES = (
     *(".abs", ".abs.gz", ".bnt", ".obj.gz", ".ply.gz", ".stl.gz", ".wrl.gz", ".wrz"),
     *(".fbx", ".usd", ".usda", ".usdc", ".usdz", ".dae", ".3ds", ".3mf", ".amf", ".x3d", ".u3d", ".abc", ".blend"),
     *(".drc", ".ctm", ".vtu", ".pcd", ".e57", ".las", ".laz", ".ptx", ".tom", ".tsb", ".om", ".3df"),
-    *(".nii", ".nii.gz", ".nrrd", ".mha", ".dcm"),
+    *(".nii", ".nii.gz", ".nrrd", ".nhdr", ".mha", *DICOM_SUFFIXES),
 )
 # Materials, buffers and textures. Of these, fastlm writes only PNG under a name that a user gives.
 SIDE_SUFFIXES = (".mtl", ".bin", ".jpg", ".jpeg", ".bmp", ".ppm", ".tif", ".tiff", ".webp", ".tga")
@@ -50,7 +51,7 @@ def may_be_scan(path: Path) -> bool:
     name = path.name.lower()
     if name.endswith(".png"):
         return any(_is_scan(path.with_name(other)) for other in os.listdir(path.parent))
-    return name.endswith(SIDE_SUFFIXES) or _is_scan(path)
+    return name.endswith(SIDE_SUFFIXES) or _is_scan(path) or has_dicom_mark(path)
 
 
 def _is_scan(path: Path) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 
 from fastlm.core.errors import LandmarkError
 from fastlm.core.landmarks import Landmarks
-from fastlm.formats.files import PathLike, quote
+from fastlm.formats.files import PathLike, quote, suffix_of
 from fastlm.formats.landmarks import text as shared
 from fastlm.formats.landmarks.missing import blanked
 from fastlm.formats.landmarks.text import Specimen, fault
@@ -33,8 +33,14 @@ UNDEFINED, DEFINED = 0, 2  # vtkMRMLMarkupsNode's position states; 1 is a previe
 
 def space_of(scan: PathLike | None) -> str:
     """The space in which Slicer takes the coordinates of this scan's file to be."""
-    if scan is None or not os.path.isfile(scan):
+    if scan is not None and suffix_of(scan, (".nii", ".nii.gz")):
+        return "RAS"
+    if scan is None or not os.path.isfile(scan):  # a DICOM series too
         return "LPS"
+    if suffix_of(scan, (".nrrd",)):
+        from fastlm.formats.volumes.nrrd import nrrd_space
+
+        return nrrd_space(Path(scan))
     try:
         with open(scan, "rb") as file:
             head = file.read(4096)

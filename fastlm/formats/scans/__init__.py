@@ -9,6 +9,7 @@ import numpy as np
 
 from fastlm.core.errors import ArgumentError, ScanError
 from fastlm.core.scan import Scan
+from fastlm.core.series import DICOM_SUFFIXES, has_dicom_mark, is_series
 from fastlm.formats.files import PathLike, check_file, suffix_of
 from fastlm.formats.limits import MAX_SCAN_BYTES, check_counts
 from fastlm.formats.sources import MemoryFile, Source, in_memory, on_disk
@@ -30,9 +31,11 @@ _READERS = {
     ".abs.gz": "frgc",
     ".bnt": "bosphorus",
 }
-SCAN_SUFFIXES = tuple(_READERS)
+_VOLUMES = "fastlm.formats.volumes"
+_VOLUME_READERS = {".nii": "nifti", ".nii.gz": "nifti", ".nrrd": "nrrd", **dict.fromkeys(DICOM_SUFFIXES, "dicom")}
+SCAN_SUFFIXES = (*_READERS, *_VOLUME_READERS)
 # The other readers' libraries need a path, and get a temporary copy of a scan that comes as bytes.
-_READ_FROM_MEMORY = {"obj", "ply", "stl", "gltf", "off", "vrml", "xyz", "frgc", "bosphorus"}
+_READ_FROM_MEMORY = {"nifti", "nrrd", "obj", "ply", "stl", "gltf", "off", "vrml", "xyz", "frgc", "bosphorus"}
 # Formats that are not read -> the way out.
 _ADVICE = {
     (".fbx", ".dae", ".3ds", ".abc", ".blend", ".x3d"): "export it as GLB or OBJ, from your scanning app or Blender",
@@ -41,6 +44,7 @@ _ADVICE = {
     (".tom",): "export it as OBJ from Vectra's program",
     (".tsb",): "export it as OBJ from 3dMD's program",
     (".3df",): "export it as OBJ or PLY from Cliniface",
+    (".nhdr", ".mha", ".mhd", ".mgz", ".mgh", ".mnc", ".hdr", ".img"): "save it as .nii.gz or .nrrd, from 3D Slicer",
     (".vtu",): "export its surface as VTP or PLY, from ParaView",
     (".zip", ".7z", ".obj.gz", ".ply.gz", ".stl.gz", ".wrl.gz", ".wrz"): "unpack it first",
 }
@@ -50,12 +54,14 @@ def read_scan(path: PathLike | bytes | bytearray | memoryview | IO[bytes], forma
     """Read a scan as it is, from a path, bytes or a binary file object.
 
     `format` is a suffix, such as "ply", for what has no name that ends in one. Only a path brings along the files
-    that the scan names, such as its texture.
+    that the scan names, such as its texture. A NIfTI or NRRD volume, or a folder of DICOM slices, gives its skin.
     """
     source: Source
     name = _name_of(path, format)
     try:
-        if isinstance(path, str | os.PathLike):
+        if isinstance(path, str | os.PathLike) and _is_dicom(Path(path)):
+            source, suffix = Path(path), DICOM_SUFFIXES[0]
+        elif isinstance(path, str | os.PathLike):
             check_file(source := Path(path), MAX_SCAN_BYTES, ScanError)
             suffix = _suffix(name, format)
             if suffix != suffix_of(name, SCAN_SUFFIXES):
@@ -70,6 +76,11 @@ def read_scan(path: PathLike | bytes | bytearray | memoryview | IO[bytes], forma
         raise ScanError(f"{name}: the file holds no vertices")
     check_counts(name, len(scan.vertices), 0 if scan.triangles is None else len(scan.triangles))
     return scan
+
+
+def _is_dicom(path: Path) -> bool:
+    """Whether it is a series, or a DICOM file whose name does not tell."""
+    return is_series(path) if os.path.isdir(path) else not suffix_of(path, SCAN_SUFFIXES) and has_dicom_mark(path)
 
 
 def _name_of(given: object, format: str | None) -> str:
@@ -99,11 +110,11 @@ def _suffix(name: str, format: str | None) -> str:
 
 
 def _read(source: Source, suffix: str) -> Scan:
-    module = _READERS[suffix]
+    package, module = (__name__, _READERS[suffix]) if suffix in _READERS else (_VOLUMES, _VOLUME_READERS[suffix])
     if isinstance(source, MemoryFile) and module not in _READ_FROM_MEMORY:
         with on_disk(source, suffix) as copy:
             scan = _read(copy, suffix)
         scan.__dict__.update(name=source.name)  # nothing else holds it yet
         return scan
     with np.errstate(all="ignore"):  # a damaged number becomes NaN or infinity, and detection drops it
-        return getattr(import_module(f"{__name__}.{module}"), f"read_{module}")(source)
+        return getattr(import_module(f"{package}.{module}"), f"read_{module}")(source)

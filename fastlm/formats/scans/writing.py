@@ -33,9 +33,14 @@ def mesh_format(path: PathLike) -> str:
     return suffix[1:]
 
 
+def _comments(scan: Scan, first: str) -> list[str]:
+    """3D Slicer takes a mesh for LPS unless a comment says otherwise."""
+    return [line for line in (first, "SPACE=RAS" * (scan.space == "RAS")) if line]
+
+
 def _format_ply(scan: Scan, comment: str = "") -> Iterator[bytes]:
     kind, dtype = ("double", "<f8") if is_far_out(scan.vertices) else ("float", "<f4")
-    header = ["ply", "format binary_little_endian 1.0", *([f"comment {comment}"] if comment else [])]
+    header = ["ply", "format binary_little_endian 1.0", *(f"comment {line}" for line in _comments(scan, comment))]
     header += [f"element vertex {len(scan.vertices)}", *(f"property {kind} {axis}" for axis in "xyz")]
     columns = [scan.vertices.astype(dtype).view(np.uint8)]
     if scan.colors is not None:
@@ -52,8 +57,7 @@ def _format_ply(scan: Scan, comment: str = "") -> Iterator[bytes]:
 
 
 def _format_obj(scan: Scan, comment: str = "") -> Iterator[bytes]:
-    if comment:
-        yield f"# {comment}\n".encode()
+    yield from (f"# {line}\n".encode() for line in _comments(scan, comment))
     position = b"v" + 3 * (b" " + number_format(scan.vertices).encode())
     if scan.colors is None:
         yield from _format_rows(position + b"\n", scan.vertices)

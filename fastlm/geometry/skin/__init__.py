@@ -1,0 +1,6 @@
+"""The outer skin of a head in a CT or MR volume, with no setting.
+
+On cells of about 2 mm: `padding` finds what lies outside the field of view, `levels` tells tissue from air, and
+`solid` makes one closed head of it. `surface` then meshes the voxels near that head's boundary, and `pieces` drops
+what is not skin. Nothing depends on the values' unit or offset, so Hounsfield units are not needed.
+"""
