@@ -1,14 +1,15 @@
-"""Draws images/landmarks.png and images/ibug68.png from the shipped model: `python docs/draw_landmarks.py`."""
+"""Draws images/landmarks.png, ibug68.png and regions.png from the shipped model: `python docs/draw_landmarks.py`."""
 
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageColor, ImageDraw, ImageFont
 
 import fastlm
 from fastlm.geometry.mesh import Mesh
 from fastlm.geometry.range_map import View, draw, sample
 from fastlm.geometry.transforms import move
+from fastlm.measuring.regions import region_masks
 from fastlm.picture.faces import LIGHT
 
 FRONT = View(0, 0, (0, 8, 0), (1000, 800), 0.2)
@@ -32,6 +33,27 @@ def panel(mesh, view, points):
     return image
 
 
+def regions(mesh, view, masks):
+    """Each in a tint of its own, which a pair shares, with the names of the left and the midline."""
+    owner = np.full(view.shape, -1, np.int32)
+    draw(mesh, view, owner=owner)
+    image, stems = (
+        np.array(panel(mesh, view, {}), float),
+        sorted({name.removesuffix("_r").removesuffix("_l") for name in masks}),
+    )
+    places = {}
+    for name, mask in masks.items():
+        inside = ((mask[mesh.triangles].sum(axis=1) > 1)[owner] & (owner >= 0))[::-1]
+        hue = 137.5 * stems.index(name.removesuffix("_r").removesuffix("_l")) % 360
+        image[inside] *= np.array(ImageColor.getrgb(f"hsl({hue:.0f}, 80%, 82%)")) / 255
+        if inside.sum() > 6000 and not name.endswith("_r"):
+            places[name] = np.median(np.argwhere(inside), axis=0)[::-1].tolist()
+    tinted = Image.fromarray(image.astype(np.uint8))
+    for name, place in places.items():
+        ImageDraw.Draw(tinted).text(place, name, "black", ImageFont.load_default(24), "mm")
+    return tinted
+
+
 def main():
     model, folder = fastlm.load_model(), Path(__file__).with_name("images")
     mesh = Mesh(model.template.vertices, model.template.triangles)
@@ -52,6 +74,8 @@ def main():
     sheet.save(folder / "landmarks.png", optimize=True)
     numbers = {name.removeprefix("ibug_"): point for name, point in ibug.items()}
     panel(mesh, FRONT, numbers).save(folder / "ibug68.png", optimize=True)
+    sheet = np.hstack([regions(mesh, view, region_masks(model.template)) for view in (FRONT, SIDE)])
+    Image.fromarray(sheet).reduce(2).save(folder / "regions.png", optimize=True)
 
 
 if __name__ == "__main__":

@@ -1,17 +1,17 @@
 """The faces of many results, superimposed."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from fastlm.batch.choosing import choose_scans
-from fastlm.core.errors import ArgumentError, ResultsError
+from fastlm.core.errors import ResultsError
 from fastlm.core.result import Result
 from fastlm.core.units import parse_units
 from fastlm.geometry.procrustes import superimpose
 from fastlm.geometry.transforms import move, scale_of
-from fastlm.measuring.inputs import as_results, name_of, template_of
+from fastlm.measuring.inputs import as_results, checked_ids, name_of, template_of
 from fastlm.measuring.scale import settled_scale
 from fastlm_kernels.arrays import Floats
 
@@ -80,12 +80,7 @@ def align_results(
 
 
 def wanted_ids(results: Mapping[str, Result], ids: Iterable[str] | None) -> list[str]:
-    if isinstance(ids, str) or not isinstance(ids, Iterable | None):
-        raise ArgumentError(f"ids must be a list of scan ids, not {type(ids).__name__}")
-    wanted = list(results if ids is None else ids)
-    for scan_id in wanted:
-        if not isinstance(scan_id, Hashable) or scan_id not in results:
-            raise ArgumentError(f"{name_of(results)}: no result has the id {scan_id!r}")
+    wanted = checked_ids(results, ids)
     if not wanted:
         raise ResultsError(f"{name_of(results)}: there is no face to align")
     return [*choose_scans(results, wanted)]

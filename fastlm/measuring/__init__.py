@@ -1,6 +1,7 @@
-"""Distances, angles and indices, each with an uncertainty."""
+"""Distances, angles, indices, areas and asymmetry, each with an uncertainty."""
 
 from fastlm.measuring.definitions import Measure
-from fastlm.measuring.table import Measurements, measure
+from fastlm.measuring.measurements import Measurements, Scores
+from fastlm.measuring.table import measure
 
-__all__ = ["Measure", "Measurements", "measure"]
+__all__ = ["Measure", "Measurements", "Scores", "measure"]

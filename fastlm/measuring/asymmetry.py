@@ -8,8 +8,10 @@ from fastlm.batch.store import StoredTemplate
 from fastlm.geometry.closest import SurfaceIndex
 from fastlm.geometry.mesh import Mesh
 from fastlm.geometry.transforms import FLIP, compose, fit_pose, move, rotation
-from fastlm_kernels.arrays import Bools, Floats
+from fastlm_kernels.arrays import Bools, Floats, Ints
+from fastlm_kernels.mirror_image import mean_normals, mirror_gaps, mirror_image
 from fastlm_kernels.normals import vertex_normals
+from fastlm_kernels.robust_motion import robust_motion
 
 FURTHEST_PARTNER = 3.0  # mm: a template's point whose reflection lands further from it has no other side
 FITTED_POINTS = 1500  # enough to superimpose the mirror image to a hundredth of a millimetre
@@ -40,9 +42,10 @@ class Mirror:
         self._areas = np.zeros(len(mesh.vertices))
         np.add.at(self._areas, mesh.triangles, np.linalg.norm(normals, axis=1)[:, None])
         self._paired = self._areas > 0
-        self._chords = None
+        self._chords = np.zeros(len(mesh.vertices), np.float32)
         if template.mirror is not None:
-            self._partners, self._weights = template.mirror[:, None], np.ones((len(mesh.vertices), 1), np.float32)
+            self._partners: Ints = template.mirror[:, None].astype(np.int32)
+            self._weights = np.ones((len(mesh.vertices), 1), np.float32)
             return
         # A point's partner is then wherever its reflection lands on the template.
         index, reflected = SurfaceIndex(mesh), mesh.vertices * FLIP
@@ -54,50 +57,46 @@ class Mirror:
         self._partners, self._weights = mesh.triangles[closest.triangles], closest.weights
         self._paired &= closest.found
         # A flat triangle lies below the skin that it spans, which is no asymmetry of the face.
-        across = self._of_partners(vertex_normals(mesh.vertices, self._triangles))
-        self._chords = np.einsum("pa,pa->p", reflected - closest.points, across)[:, None].astype(np.float32)
+        across = self._image(mesh.vertices, vertex_normals(mesh.vertices, self._triangles))[1]
+        self._chords = np.einsum("pa,pa->p", reflected - closest.points, across).astype(np.float32)
 
     def asymmetry(self, dense: Floats, observed: Bools) -> Asymmetry:
         """Of dense points (P, 3) in mm, near the origin."""
-        used = self._paired & observed & observed[self._partners].all(axis=1)
-        if self._areas[used].sum() <= FEWEST_PAIRS * self._areas.sum():
+        used = self._paired & observed & observed.take(self._partners.T).all(axis=0)
+        if (seen := used @ self._areas) <= FEWEST_PAIRS * self._areas.sum():
             return Asymmetry(np.full(len(dense), np.nan, np.float32), np.nan, np.nan)
         face = np.array(dense, np.float32, order="C")
         normals = vertex_normals(face, self._triangles)
-        image, image_normals = self._of_partners(face), self._of_partners(normals)
-        if self._chords is not None:
-            image += self._chords * image_normals
+        image, image_normals = self._image(face, normals)
         rows = np.flatnonzero(used)
         rows = rows[:: len(rows) // FITTED_POINTS + 1]
-        start = fit_pose(image[rows] * FLIP, face[rows], self._areas[rows], scaling=False) @ compose(np.diag(FLIP))
+        # Axis by axis in memory, which NumPy works through several times as fast.
+        some_image, some_face = (np.array(one.take(rows, axis=0), np.float64, order="F") for one in (image, face))
+        areas = self._areas[rows]
+        start = fit_pose(some_image * FLIP, some_face, areas, scaling=False) @ compose(np.diag(FLIP))
         # Along the mean of the two normals, a point that has slid round a curve shows no gap.
-        normals += image_normals @ start[:3, :3].T.astype(np.float32)
-        normals /= np.sqrt(np.einsum("pa,pa->p", normals, normals))[:, None] + 1e-12
-        pose = _settle(move(start, image[rows]), face[rows], normals[rows], self._areas[rows]) @ start
-        offsets = face - move(pose.astype(np.float32), image)
-        gaps, shares = np.einsum("pa,pa->p", offsets, normals), used * self._areas / (used @ self._areas)
-        whole = np.einsum("pa,pa->p", offsets, offsets)
+        mean_normals(normals, image_normals, start.astype(np.float32))
+        pose = _settle(np.asfortranarray(move(start, some_image)), some_face, normals.take(rows, axis=0), areas) @ start
+        gaps, whole = both = np.empty((2, len(face)), np.float32)
+        mirror_gaps(face, normals, image, pose.astype(np.float32), both)
+        shares = used * self._areas / seen
         return Asymmetry(np.where(used, gaps, np.nan), float(np.sqrt(shares @ gaps**2)), float(np.sqrt(shares @ whole)))
 
-    def _of_partners(self, values: Floats) -> Floats:
-        return np.einsum("pc,pca->pa", self._weights, values.take(self._partners, axis=0))
+    def _image(self, face: Floats, normals: Floats) -> Floats:
+        image = np.empty((2, *face.shape), np.float32)
+        mirror_image(face, normals, self._partners, self._weights, self._chords, image)
+        return image
 
 
 def _settle(image: Floats, face: Floats, normals: Floats, areas: Floats) -> Floats:
     """The small rigid motion that closes the gaps across the skin over most of the face, and ignores the rest."""
     centre = areas @ image / areas.sum()
     arms = image - centre
-    slopes, gaps = np.hstack([np.cross(arms, normals), normals]), np.einsum("pa,pa->p", face - image, normals)
     # The image is at its least-squares place, so what any motion costs along the skin is its inertia.
     spread = (arms.T * areas) @ arms / areas.sum()
     inertia = np.eye(6)
     inertia[:3, :3] = np.trace(spread) * np.eye(3) - spread
-    motion = np.zeros(6)
-    for _ in range(ROUNDS):
-        left = np.abs(gaps - slopes @ motion)
-        typical = max(np.partition(left, len(left) // 2)[len(left) // 2], SMALLEST_GAP)
-        weights = areas / (1 + (left / (OUTLYING * typical)) ** 2) ** 2
-        weighted = slopes.T * (weights / weights.sum())
-        motion = np.linalg.solve(weighted @ slopes + SLIDING * inertia, weighted @ gaps)
+    arms, offsets, normals = (np.ascontiguousarray(one.T, np.float64) for one in (arms, face - image, normals))
+    motion = robust_motion(arms, offsets, normals, areas, SLIDING * inertia, ROUNDS, OUTLYING, SMALLEST_GAP)
     turn = rotation(motion[:3])
     return compose(turn, motion[3:] + centre - turn @ centre)

@@ -1,7 +1,9 @@
 """Results as callers hold them: an open file, a mapping from id, or a single one."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Hashable, Iterable, Mapping
+
+import numpy as np
 
 from fastlm.batch.store import Results, StoredTemplate
 from fastlm.core.errors import ArgumentError
@@ -51,3 +53,23 @@ def shipped_template(template_id: str) -> StoredTemplate | None:
     if own.id != template_id:
         return None
     return StoredTemplate(own.id, own.vertices.astype(float), own.triangles, own.mirror)
+
+
+def unseen(result: Result) -> dict[str, str]:
+    """The landmarks that no value may rest on, each with the reason."""
+    words = {"covered": "is covered", "outside": "is outside the scan"}
+    states, names = result.visibility.items(), result.landmarks.names
+    hidden = {name: f"{name} {words[state]}" for name, state in states if state != "seen" and name not in result.manual}
+    missing = np.flatnonzero(np.isnan(result.landmarks.points[:, 0]))
+    return hidden | {names[row]: f"{names[row]} is missing" for row in missing}
+
+
+def checked_ids(results: Mapping[str, Result], ids: Iterable[str] | None) -> list[str]:
+    """A caller's choice of scans, or all."""
+    if isinstance(ids, str) or not isinstance(ids, Iterable | None):
+        raise ArgumentError(f"ids must be a list of scan ids, not {type(ids).__name__}")
+    wanted = list(results if ids is None else ids)
+    for scan_id in wanted:
+        if not isinstance(scan_id, Hashable) or scan_id not in results:
+            raise ArgumentError(f"{name_of(results)}: no result has the id {scan_id!r}")
+    return wanted

@@ -1,90 +1,102 @@
-"""Shortest paths between landmarks, over a face's dense points, by fast marching."""
+"""Shortest paths between landmarks, over a face's dense points, by fast marching.
+
+A front crosses every face of one template in nearly the same order. So that order is found once, on the mean face, and
+replayed with no queue. Where a check along the path finds that it did not suit, the face gets a march of its own.
+"""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from fastlm.geometry import fast_march
 from fastlm.geometry.closest import SurfaceIndex
-from fastlm.geometry.mesh import Mesh, edges_of
+from fastlm.geometry.marching import FastMarcher, fast_march
+from fastlm.geometry.mesh import Mesh
 from fastlm_kernels.arrays import Bools, Floats, Ints
+from fastlm_kernels.fans import vertex_fans
+from fastlm_kernels.surface_paths import place_ends, sweep, trace_back
 
 FURTHEST_OFF = 5.0  # mm: a landmark further from the dense points is beyond their template's edge
-# Marching first keeps to where a path this many times the straight distance could go, which is most of the saving.
-USUAL_DETOUR = 1.3
-MARGIN = 4.0  # mm: added to that, so that the triangles along such a path are whole
+GUESSES = 16  # dense points round a landmark's usual place, among whose triangles it is sought first
+ON_SKIN = 0.3  # mm: a landmark this near one of those triangles lies on it
+# The replay keeps to where a path this many times as long as the mean face's, and this many mm more, could go.
+SLACK, MARGIN = 1.05, 3.0
+FIRST_POINTS, FIRST_ROUNDS = 24, 3  # round the source the order depends on its exact place, so every update is repeated
+MOST_GAIN = 0.15  # mm that further updates may promise along a path: a tenth of the uncertainty of its ends
 
 
-@dataclass(frozen=True, eq=False)
 class Routes:
     """The paths to measure on every face of one template."""
 
-    triangles: Ints
-    neighbours: list[list[int]]
-    ends: tuple[str, ...]  # landmarks
-    legs: tuple[tuple[str, str], ...]
-    marches: dict[int, list[tuple[int, int]]]  # a row of `ends` to march from -> (leg, row of its other end)
-
-    @staticmethod
-    def of(triangles: Ints, count: int, legs: Sequence[tuple[str, str]]) -> "Routes":
-        legs = tuple(dict.fromkeys(legs))
-        ends = tuple(dict.fromkeys(name for leg in legs for name in leg))
-        # An end that many legs share serves them all with one march; the shorter legs of a tie cost no more.
+    def __init__(self, face: Floats, triangles: Ints, nearest: Mapping[str, int], legs: Sequence[tuple[str, str]]):
+        """`face` is any one of the template, in mm, and `nearest` has the row of a dense point near each landmark."""
+        self.ends = tuple(dict.fromkeys(name for leg in legs for name in leg))
+        # An end that many legs share serves them all with one march.
         uses = Counter(name for leg in legs for name in leg)
-        marches: dict[int, list[tuple[int, int]]] = {}
-        for number, leg in enumerate(legs):
-            source, target = sorted(leg, key=lambda name: (-uses[name], name))
-            marches.setdefault(ends.index(source), []).append((number, ends.index(target)))
-        neighbours: list[list[int]] = [[] for _ in range(count)]
-        for a, b in edges_of(triangles)[0].tolist():
-            neighbours[a].append(b)
-            neighbours[b].append(a)
-        return Routes(triangles, neighbours, ends, legs, marches)
+        self._legs = [[self.ends.index(n) for n in sorted(leg, key=lambda name: (-uses[name], name))] for leg in legs]
+        self._triangles = np.array(triangles, np.int32, order="C")
+        self._fans, marcher = vertex_fans(self._triangles, len(face)), FastMarcher(face, triangles)
+        times = [marcher.march(nearest[name]) for name in self.ends]
+        self._guesses = np.array([np.argsort(one)[:GUESSES] for one in times], np.int32)
+        corridors: dict[int, Bools] = {}
+        for source, target in self._legs:
+            longest = SLACK * times[source][nearest[self.ends[target]]] + MARGIN
+            corridors[source] = corridors.get(source, False) | (times[source] + times[target] <= longest)
+        self._updates = {
+            source: _updates(face, self._triangles, times[source], near) for source, near in corridors.items()
+        }
+
+    def walk(self, dense: Floats, observed: Bools, ends: Floats, usable: Bools) -> Floats:
+        """(2, legs): each length over the straight distance, and the share of its way that crosses inferred points.
+
+        Dense points and ends are float32, in mm. The ratio is NaN where there is no path, or an end is not usable.
+        """
+        places, under = ends.copy(), np.empty(len(ends), np.int32)
+        place_ends(dense, self._triangles, *self._fans, places, ON_SKIN, self._guesses, under)
+        if (strays := usable & (under < 0)).any():
+            closest = SurfaceIndex(Mesh(dense, self._triangles)).closest(ends[strays], FURTHEST_OFF)
+            places[strays], under[strays] = closest.points, closest.triangles
+        corners, usable = self._triangles[under], usable & (under >= 0)
+        found = np.full((len(self._legs), 3), np.nan)
+        times: Floats = np.empty(len(dense))
+        for source, updates in self._updates.items():
+            legs = {row: end for row, (start, end) in enumerate(self._legs) if start == source and usable[end]}
+            if not (legs and usable[source]):
+                continue
+            sweep(dense, places[source], corners[source], updates, times)
+            for replayed in (True, False):
+                for row, end in legs.items():
+                    found[row] = trace_back(dense, *self._fans, observed, times, places[end], corners[end])
+                if not replayed or all(found[row, 2] <= MOST_GAIN for row in legs):
+                    break
+                times = self._marched(dense, places[source], corners[source])
+        sources, targets = np.transpose(self._legs)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            found[:, 0] = np.maximum(found[:, 0] / np.linalg.norm(ends[sources] - ends[targets], axis=1), 1)
+        # Within one triangle the way is straight, and the march would go round by a corner.
+        found[usable[sources] & usable[targets] & (under[sources] == under[targets]), 0] = 1
+        found[~np.isfinite(found[:, 0])] = np.nan, 0, 0
+        return found[:, :2].T
+
+    def _marched(self, dense: Floats, source: Floats, corners: Ints) -> Floats:
+        """The source becomes a vertex, with three triangles laid over the one that it lies in."""
+        overlaid = np.column_stack([np.full(3, len(dense)), corners, np.roll(corners, 1)])
+        return fast_march(np.vstack([dense, source]), np.vstack([self._triangles, overlaid]), len(dense))[:-1]
 
 
-def walk(routes: Routes, face: tuple[Floats, Bools, Floats, Bools]) -> tuple[Floats, Floats]:
-    """For each leg: (its length over the straight distance, the share of its way that crosses inferred points).
-
-    The face is (dense points in mm, which are observed, the ends, which ends to use). NaN where there is no path.
-    """
-    dense, observed, ends, usable = face
-    detours, inferred = np.full(len(routes.legs), np.nan), np.zeros(len(routes.legs))
-    if not np.isfinite(dense).all():
-        return detours, inferred
-    closest = SurfaceIndex(Mesh.of(dense, routes.triangles)).closest(ends, FURTHEST_OFF)
-    usable = usable & closest.found
-    # Each end becomes a vertex, with three triangles laid over the one that it lies in.
-    corners, added = routes.triangles[closest.triangles], len(dense) + np.arange(len(ends))
-    fans = np.stack([np.repeat(added[:, None], 3, axis=1), corners, np.roll(corners, 1, axis=1)], axis=2)
-    vertices = np.concatenate([dense, closest.points], dtype=np.float64)
-    triangles = np.concatenate([routes.triangles, fans[usable].reshape(-1, 3)], dtype=np.int32)
-    axes, columns = vertices.T.astype(np.float32, order="C"), triangles.T.astype(np.intp, order="C")
-    away = [np.sqrt(((axes - axes[:, end, None]) ** 2).sum(axis=0)) for end in added]
-    for source, legs in routes.marches.items():
-        legs = [(leg, target) for leg, target in legs if usable[source] and usable[target]]
-        if not legs:
-            continue
-        targets = added[[target for _, target in legs]]
-        longest = USUAL_DETOUR * away[source][targets]
-        near = np.any([away[source] + away[t] < most + MARGIN for (_, t), most in zip(legs, longest, strict=True)], 0)
-        times = fast_march(vertices, triangles[near[columns].any(axis=0)], added[source])
-        if not (times[targets] <= longest).all():
-            times = fast_march(vertices, triangles, added[source])
-        for leg, target in legs:
-            length, chord = times[added[target]], np.linalg.norm(ends[source] - ends[target])
-            if np.isfinite(length):
-                # Within one triangle the way is straight, and the march would go round by a corner.
-                alone = closest.triangles[source] == closest.triangles[target]
-                detours[leg] = 1.0 if alone else max(length / chord, 1.0)
-                inferred[leg] = 1 - observed[_descend(routes.neighbours, times, corners[target].tolist())].mean()
-    return detours, inferred
-
-
-def _descend(neighbours: list[list[int]], times: Floats, start: list[int]) -> list[int]:
-    """The vertices along the way back to the source, from the earliest of `start`."""
-    way = [min(start, key=times.item)]
-    while times.item(step := min(neighbours[way[-1]], key=times.item)) < times.item(way[-1]):
-        way.append(step)
-    return way
+def _updates(face: Floats, triangles: Ints, times: Floats, corridor: Bools) -> Ints:
+    """(U, 3): a vertex, and the two that the front reaches it through, in the order of these times."""
+    corridor, first = corridor.copy(), np.argsort(times)[:FIRST_POINTS]
+    corridor[triangles[corridor[triangles.T].any(axis=0)]] = corridor[first] = True
+    rows = triangles[corridor[triangles.T].all(axis=0)][:, [0, 1, 2, 1, 2, 0, 2, 0, 1]].reshape(-1, 3)
+    rows = rows[np.argsort(times[rows[:, 0]], kind="stable")]
+    opening = rows[np.isin(rows[:, 0], first)]
+    own, *others = times[rows.T]
+    early, late = np.minimum(*others), np.maximum(*others)
+    # The front can reach an obtuse corner before both ends of the edge that it came through.
+    obtuse = np.einsum("na,na->n", *(face[rows[:, side]] - face[rows[:, 0]] for side in (1, 2))) < 0
+    through = (late < own) | (obtuse & (early < own))
+    alone = (early < own) & ~np.isin(rows[:, 0], rows[late < own, 0])
+    when = np.concatenate([late[through], early[alone]])
+    ordered = np.concatenate([rows[through], rows[alone]])[np.argsort(when, kind="stable")]
+    return np.concatenate([*[opening] * FIRST_ROUNDS, ordered])

@@ -63,6 +63,17 @@ def coronal(points: Points) -> Plane:
     return Plane(level.point, unit(np.cross(midsagittal(points).normal, level.normal)))
 
 
+# The landmarks that each named plane rests on.
+PLANES = {"frankfort": FRANKFORT, "midsagittal": MIDSAGITTAL, "coronal": (*FRANKFORT, *MIDSAGITTAL)}
+
+
+def plane_of(plane: str | tuple[str, ...], points: Points) -> Plane:
+    """A key of PLANES, or the plane through three landmarks."""
+    if isinstance(plane, str):
+        return {"frankfort": frankfort, "midsagittal": midsagittal, "coronal": coronal}[plane](points)
+    return through(*(points[name] for name in plane))
+
+
 def frankfort_frame(result: Result) -> Floats:
     """(4, 4): from the scan's frame and units to mm, with the origin between the tragia and the Frankfort plane at y=0.
 

@@ -1,72 +1,31 @@
 """Every measure on every face."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from fastlm.core.errors import ArgumentError, ResultsError
+from fastlm.batch.choosing import choose_scans
+from fastlm.batch.store import Results, StoredTemplate
+from fastlm.core.errors import ModelError, ResultsError
 from fastlm.core.result import Result
 from fastlm.core.units import parse_units
-from fastlm.formats import write_csv
 from fastlm.formats.files import PathLike
-from fastlm.measuring.definitions import Measure, choose_measures
-from fastlm.measuring.formulas import evaluate
-from fastlm.measuring.inputs import as_results, name_of, template_of
+from fastlm.formats.names import match_names
+from fastlm.measuring.definitions import POWERS, Measure, choose_measures
+from fastlm.measuring.formulas import evaluate, regional_uncertainty
+from fastlm.measuring.inputs import as_results, checked_ids, name_of, template_of, unseen
+from fastlm.measuring.measurements import Measurements
+from fastlm.measuring.regions import region_masks
 from fastlm.measuring.scale import Scale, settled_scale
 from fastlm.parallel.workers import Workers, jobs_for
 from fastlm_kernels.arrays import Bools, Floats
 
-MOST_INFERRED = 0.25  # of a path: enough for a nostril or a small hole, and too little for hair or a hand
-SCANS_PER_JOB = 150  # a worker process takes as long to start as this many take to measure
-DECIMALS = 3  # a thousandth of a millimetre, degree or percent is far below any uncertainty
-
-
-@dataclass(frozen=True, eq=False)
-class Measurements:
-    """A row for each scan, and a column for each measure."""
-
-    ids: tuple[str, ...]
-    statuses: tuple[str, ...]
-    measures: tuple[Measure, ...]
-    values: Floats  #: NaN where there is a reason
-    uncertainties: Floats  #: the true value lies this near 9 times in 10; NaN if the model is not calibrated
-    reasons: np.ndarray  #: of text: why a value is missing, or ""
-    scale_sources: tuple[str, ...]  #: whether each scan's scale is "stated", "guessed" or "unknown"
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        return tuple(measure.name for measure in self.measures)
-
-    def __getitem__(self, name: str) -> Floats:
-        """One measure on every scan."""
-        return dict(zip(self.names, self.values.T, strict=True))[name]
-
-    def write(self, path: PathLike, *, wide: bool = False) -> None:
-        """A CSV with a row for each scan and measure or, if `wide`, for each scan."""
-        numbers = (np.round(table, DECIMALS) for table in (self.values, self.uncertainties))
-        scans = zip(self.ids, self.statuses, *numbers, self.reasons, self.scale_sources, strict=True)
-        names, units = self.names, [measure.unit for measure in self.measures]
-        if wide:
-            header = ["scan", "status", *names, *(f"{name}_uncertainty" for name in names), "reasons", "scale_source"]
-            if len(set(header)) < len(header):
-                clash = next(name for name in names if header.count(name) > 1)
-                raise ArgumentError(f"a wide table has another column named {clash!r}; rename that measure")
-            rows: Iterator[Sequence[object]] = (
-                [scan, status, *values.tolist(), *errors.tolist(), _joined(names, reasons), source]
-                for scan, status, values, errors, reasons, source in scans
-            )
-        else:
-            header = ["scan", "measure", "value", "uncertainty", "unit", "status", "reason", "scale_source"]
-            rows = (
-                (scan, name, value, error, unit, status, reason, source)
-                for scan, status, values, errors, reasons, source in scans
-                for name, value, error, unit, reason in zip(
-                    names, values.tolist(), errors.tolist(), units, reasons, strict=True
-                )
-            )
-        write_csv(path, header, rows)
+MOST_INFERRED = 0.25  # of a path or a region: enough for a nostril or a small hole, and too little for hair or a hand
+SCANS_PER_JOB = 600  # a worker process takes as long to start as this many take to measure
+SCANS_AT_ONCE = 500  # so that the derivatives stay within a few megabytes
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +46,8 @@ def measure(
     *,
     standard: bool = True,
     units: str | float | None = None,
+    ids: Iterable[str] | None = None,
+    only_ok: bool = False,
     jobs: int | None = None,
     executor: Any = None,
     progress: Callable[[int, int], None] | None = None,
@@ -94,17 +55,21 @@ def measure(
 ) -> Measurements:
     """Take the standard measures, and those of a TOML file, on an open results file, Results by id, or one Result.
 
-    `units` serves the scans that were detected with none.
+    `units` serves the scans that were detected with none. Of all scans, or of `ids`, the excluded are left out, and
+    with `only_ok` those to review.
     """
+    from fastlm.measuring.skin import Skin
+
     by_id = as_results(results)
-    stated, ids = parse_units(units), tuple(by_id)
+    stated, ids = parse_units(units), choose_scans(by_id, checked_ids(by_id, ids), only_ok=only_ok)
     if not ids:
         raise ResultsError(f"{name_of(by_id)}: there is no result to measure")
-    first, template = by_id[ids[0]], template_of(by_id) if stated else None
-    names = first.landmarks.names
-    chosen = choose_measures(names, measures, standard)
-    legs = tuple(dict.fromkeys(leg for one in chosen for leg in one.legs))
+    first, template = by_id[ids[0]], template_of(by_id)
+    names, own = first.landmarks.names, template if template and template.vertices.shape == first.dense.shape else None
+    chosen = choose_measures(names, measures, standard, _regions_of(own))
+    skin = Skin(chosen, first, own)
     faces: list[_Face] = []
+    taken: list[Floats] = []
 
     def read() -> Iterator[Result]:
         for scan_id in ids:
@@ -112,78 +77,83 @@ def measure(
             faces.append(_face(result, settled_scale(result, stated, template)))
             yield result
 
-    walks: Iterator[Any] = (np.empty((2, 0)) for _ in read())
     with Workers(jobs_for(len(ids) // SCANS_PER_JOB, jobs, executor), executor, on_compile) as workers:
-        if legs:
-            from fastlm.measuring.paths import Routes, walk
-
-            routes = Routes.of(first.triangles, len(first.dense), legs)
-            walks = workers.map(walk, (_surface(result, routes.ends) for result in read()), routes)
-        walked = np.empty((2, len(legs), len(ids)))
-        for row, found in enumerate(walks):
-            walked[:, :, row] = found
+        found: Iterator[Any] = (np.empty((2, 0)) for _ in read())
+        if skin.legs or skin.regional:
+            found = workers.map(Skin.take, (_surface(result, skin.ends) for result in read()), skin)
+        for one in found:
+            taken.append(one)
             if progress:
-                progress(row + 1, len(ids))
-    detours, inferred = (dict(zip(legs, table, strict=True)) for table in walked)
+                progress(len(taken), len(ids))
+    blocks = []
+    for start in range(0, len(ids), SCANS_AT_ONCE):
+        on_skin = np.stack(taken[start : start + SCANS_AT_ONCE], axis=2)
+        keyed = (dict(zip((*skin.legs, *skin.regional), table, strict=True)) for table in on_skin)
+        blocks.append(_columns(chosen, names, faces[start : start + SCANS_AT_ONCE], *keyed))
+    values, errors, reasons = map(np.concatenate, zip(*blocks, strict=True))
     statuses, sources = tuple(face.status for face in faces), tuple(face.scale.source for face in faces)
-    return Measurements(ids, statuses, tuple(chosen), *_columns(chosen, names, faces, detours, inferred), sources)
+    digest = by_id.header.model_digest if isinstance(by_id, Results) else ""
+    return Measurements(ids, statuses, tuple(chosen), values, errors, reasons, sources, first.template_id, digest)
 
 
-def _unseen(result: Result) -> dict[str, str]:
-    words = {"covered": "is covered", "outside": "is outside the scan"}
-    states = result.visibility.items()
-    unseen = {name: f"{name} {words[state]}" for name, state in states if state != "seen" and name not in result.manual}
-    missing = np.flatnonzero(np.isnan(result.landmarks.points[:, 0]))
-    return unseen | {result.landmarks.names[row]: f"{result.landmarks.names[row]} is missing" for row in missing}
+def _regions_of(template: StoredTemplate | None) -> list[str]:
+    """The names of those that hold any point."""
+    if template:
+        with suppress(ModelError):
+            return [name for name, mask in region_masks(template).items() if mask.any()]
+    return []
 
 
 def _face(result: Result, scale: Scale) -> _Face:
     points, radii = result.landmarks.points * result.mm_per_unit, [result.uncertainty[n] for n in result.landmarks]
-    return _Face(result.status, points, radii, _unseen(result), scale, scale.mm_per_unit / result.mm_per_unit)
+    return _Face(result.status, points, radii, unseen(result), scale, scale.mm_per_unit / result.mm_per_unit)
 
 
 def _surface(result: Result, ends: Sequence[str]) -> tuple[Floats, Bools, Floats, Bools]:
-    origin, unseen = result.dense[0], _unseen(result)
-    dense, points = ((p - origin) * result.mm_per_unit for p in (result.dense, [result.landmarks[n] for n in ends]))
-    return dense.astype(np.float32), result.observed, points, np.array([name not in unseen for name in ends])
+    origin, hidden = result.dense[0], unseen(result)
+    dense, points = (
+        ((one - np.tile(origin, (len(one), 1))) * result.mm_per_unit).astype(np.float32, order="C")
+        for one in (result.dense, np.reshape([result.landmarks[name] for name in ends], (-1, 3)))
+    )
+    return dense, np.array(result.observed, bool), points, np.array([name not in hidden for name in ends], bool)
 
 
 def _columns(
     measures: Sequence[Measure],
     names: Sequence[str],
     faces: Sequence[_Face],
-    detours: Mapping[tuple[str, str], Floats],
-    inferred: Mapping[tuple[str, str], Floats],
+    on_skin: Mapping[Any, Floats],  # each leg's detour, and each regional measure's value
+    inferred: Mapping[Any, Floats],
 ) -> tuple[Floats, Floats, np.ndarray]:
+    spelling = dict(zip(match_names(names), names, strict=True))
     points = dict(zip(names, np.stack([face.points for face in faces], axis=1), strict=True))
-    radii = dict(zip(names, np.array([face.radii for face in faces]).T, strict=True))
+    every_radius = np.array([face.radii for face in faces]).T
+    radii, usual_radius = dict(zip(names, every_radius, strict=True)), np.median(every_radius, axis=0)
     stretch = np.array([face.stretch for face in faces])
     doubts = np.array([face.scale.doubt for face in faces], object)
+    doubted, hiding = doubts != "", [(row, face.unseen) for row, face in enumerate(faces) if face.unseen]
     values, errors = np.empty((2, len(faces), len(measures)))
     reasons = np.full(values.shape, "", object)
     for column, one in enumerate(measures):
-        value, error = evaluate(one, points, radii, detours)
         # From the least telling reason to the most, since each replaces the one before.
         why = reasons[:, column]
-        why[~np.isfinite(value)] = "two of its landmarks coincide"
+        if one.regions:
+            value, error = on_skin[one], regional_uncertainty(one, on_skin[one], usual_radius)
+            sides = " on both sides" * (one.kind == "asymmetry")
+            why[~np.isfinite(value)] = "a dense point is missing"
+            why[inferred[one] > MOST_INFERRED] = f"too little of {', '.join(one.regions)} is seen{sides}"
+        else:
+            value, error = evaluate(one, points, radii, on_skin, spelling)
+            why[~np.isfinite(value)] = "two of its landmarks coincide"
         for start, end in one.legs:
-            why[np.isnan(detours[start, end])] = f"the dense points hold no path from {start} to {end}"
+            why[np.isnan(on_skin[start, end])] = f"the dense points hold no path from {start} to {end}"
             why[inferred[start, end] > MOST_INFERRED] = f"the surface from {start} to {end} is not all seen"
-        used = dict.fromkeys(one.landmarks)
-        for row, face in enumerate(faces):
-            if not face.unseen.keys().isdisjoint(used):
-                why[row] = ", ".join(face.unseen[name] for name in used if name in face.unseen)
-        if one.unit == "mm":
-            value, error = value * stretch, error * stretch
-            why[doubts != ""] = doubts[doubts != ""]
+        needed = dict.fromkeys(spelling.get(name, name) for name in one.to_see)
+        for row, hidden in hiding:
+            if not needed.keys().isdisjoint(hidden):
+                why[row] = ", ".join(hidden[name] for name in needed if name in hidden)
+        if power := POWERS.get(one.unit):
+            value, error = value * stretch**power, error * stretch**power
+            why[doubted] = doubts[doubted]
         values[:, column], errors[:, column] = np.where(why == "", [value, error], np.nan)
     return values, errors, reasons
-
-
-def _joined(names: Sequence[str], reasons: Sequence[str]) -> str:
-    """Each reason once, after the measures that it explains."""
-    groups: dict[str, list[str]] = {}
-    for name, reason in zip(names, reasons, strict=True):
-        if reason:
-            groups.setdefault(reason, []).append(name)
-    return " | ".join(f"{' '.join(group)}: {reason}" for reason, group in groups.items())

@@ -46,8 +46,10 @@ def test_every_measure_matches_the_simulators_truth_in_any_frame_and_unit():
     }
     table, marks = measure(results), result_of(face(0)).landmarks
     assert len(table.names) == len(DEFINED) >= 30 and (table.uncertainties > 0).all()
-    np.testing.assert_allclose(table.values[0], table.values[1], rtol=1e-4)
+    np.testing.assert_allclose(table.values[0], table.values[1], rtol=1e-4, atol=1e-4)
     for one, value in zip(table.measures, table.values[0], strict=True):
+        if one.plane or one.regions or one.kind == "tilt":
+            continue  # test_clinical.py has those
         if one.kind == "surface":
             assert by_hand(one.name, marks) <= value + 1e-4 < 1.3 * by_hand(one.name, marks), one.name
         else:
@@ -112,13 +114,14 @@ def test_an_unseen_landmark_empties_only_what_rests_on_it():
     table = measure({"covered": covered, "placed": replace(covered, manual=("al_l",))})
     assert reason(table, "nose_width") == reason(table, "nasal_index") == "al_l is covered"
     assert reason(table, "maxillary_arc") == "t_r is outside the scan"
-    assert np.isnan(table.values[0]).tolist() == [bool({"al_l", "t_r"} & set(one.landmarks)) for one in table.measures]
+    assert np.isnan(table.values[0]).tolist() == [bool({"al_l", "t_r"} & set(one.to_see)) for one in table.measures]
     assert not reason(table, "nose_width", 1)
 
 
 def test_lengths_wait_for_a_stated_scale_and_angles_do_not():
     plain = measure({"": result_of(face(0))})
-    lengths = np.array([one.unit == "mm" for one in plain.measures])
+    powers = np.array([{"mm": 1, "mm2": 2}.get(one.unit, 0) for one in plain.measures])
+    lengths = powers > 0
     results = {
         "metres": result_of(face(0), any_pose(0, 1000), mm_per_unit=1000.0),
         "unknown": result_of(face(0), any_pose(1, 900), mm_per_unit=900.0, scale_source="unknown"),
@@ -131,7 +134,8 @@ def test_lengths_wait_for_a_stated_scale_and_angles_do_not():
     np.testing.assert_allclose(table.values[:, ~lengths], np.tile(plain.values[:, ~lengths], (4, 1)), rtol=1e-4)
     table = measure(results, units="m")
     for found, expected in ((table.values, plain.values), (table.uncertainties, plain.uncertainties)):
-        np.testing.assert_allclose(found[:, lengths], expected[:, lengths] * [[1], [1000 / 900], [1], [1]], rtol=2e-3)
+        stretches = np.array([[1], [1000 / 900], [1], [1]]) ** powers
+        np.testing.assert_allclose(found, expected * stretches, rtol=2e-3)
     assert "suggests 900" in reason(measure(results, units="cm"), "face_width", 1)
 
 
@@ -221,10 +225,15 @@ def test_an_uncalibrated_model_gives_values_with_no_uncertainty():
         ('w = { distance = ["al_l", "al_rr"] }', "w: no landmark is named 'al_rr'; near matches: al_r"),
         ('w = { index = ["nose_with", "face_width"] }', "near matches: nose_width"),
         ('w = { index = ["w", "face_width"] }', "no distance or surface measure is named 'w'"),
-        ('w = { distanse = ["n", "sn"] }', "one of the keys distance, surface, angle, index, not distanse"),
+        ('w = { distanse = ["n", "sn"] }', "one of the keys distance, surface, angle, index, signed"),
         ('w = ["n", "sn"]', "for example"),
         ('w = { angle = ["n", "sn"] }', "three landmarks"),
         ('w = { distance = ["n", "n"] }', "twice"),
+        ('w = { to_plane = ["n"] }', "give plane as one of frankfort"),
+        ('w = { signed = ["n", "sn"], plane = ["n", "n", "g"] }', "three landmarks"),
+        ('w = { signed = ["n", "sn"], plane = ["n", "sn", "gg"] }', "no landmark is named 'gg'"),
+        ('w = { tilt = ["n", "sn"], plane = "coronal" }', "takes no plane"),
+        ('w = { area = ["cheeks"] }', "no region is named 'cheeks'"),
         ("w = { distance = [n, sn] }", "line 1"),
         ("# nothing", "defines no measure"),
     ],
