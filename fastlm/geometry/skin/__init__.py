@@ -2,5 +2,5 @@
 
 On cells of about 2 mm: `padding` finds what lies outside the field of view, `levels` tells tissue from air, and
 `solid` makes one closed head of it. `surface` then meshes the voxels near that head's boundary, and `pieces` drops
-what is not skin. Nothing depends on the values' unit or offset, so Hounsfield units are not needed.
+what is not skin. The values may have any unit and offset.
 """

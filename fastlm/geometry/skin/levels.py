@@ -13,6 +13,7 @@ CLEAR = 15.0  # mm from plain tissue: air this far out holds little of a faint n
 FEWEST_CLEAR = 50  # samples
 GHOSTS = 98  # the percentile of clear air that covers its noise, ghosts and foam
 NEIGHBOURS = 0.2  # the weight of the blocks on each side of one
+SOFT_TISSUE, UNIFORM = (880, 1200), 90  # in CT: how far above air it is, and how little it varies
 # The rest are shares of the way from air to typical tissue.
 FLOORS = (0.1, 0.35)  # the limits of the level below which nothing counts as tissue
 HEADROOM = 1.3  # times the ghosts' level
@@ -25,6 +26,7 @@ class Levels:
     floor: float  # nothing darker is tissue
     tissue: Floats  # the mean of the tissue around each block, which follows an MR coil's uneven sensitivity
     block: Ints  # (3,): the cells in a block
+    is_ct: bool  # whether the values are plainly Hounsfield units, with any offset
 
     def at(self, share: float) -> Floats:
         """For each block, the value this far from air to tissue."""
@@ -51,7 +53,8 @@ def find_levels(cells: Floats, spacing: Floats) -> Levels | None:
         beside = blocks.take(rows - 1, axis, mode="clip") + blocks.take(rows + 1, axis, mode="clip")
         blocks += np.float32(NEIGHBOURS) * beside
     tissue = (blocks[0] + 1e-4 * float(air + contrast)) / (blocks[1] + 1e-4)  # typical, where there is none
-    return Levels(float(air), float(floor), tissue, block)
+    is_ct = SOFT_TISSUE[0] < contrast < SOFT_TISSUE[1] and np.ptp(np.percentile(sample[bright], [35, 60])) < UNIFORM
+    return Levels(float(air), float(floor), tissue, block, bool(is_ct))
 
 
 def _split(values: Floats) -> float | None:

@@ -10,10 +10,12 @@ CREASE_STEPS = 2  # cells of air beyond the ball's reach that are still outside,
 BULK = 11.0  # mm: half the thickness that a head has, and a headrest or a table has not
 APPENDAGES = 38.0  # mm from the middle of the bulk's outermost layer: a nose or an ear ends within this
 LEAST_SHELL = 0.1  # of the brain's volume: a scalp that nothing joins to it
+SHEET, CONTACT = 5.0, 2.5  # mm: half the thickest cradle's wall, and how much of it is kept where it touches
+CRADLE_SPAN, CRADLE_VOLUME = 100.0, 40_000.0  # mm in two directions, and mm cubed: a nose with its septum has less
 ONE = np.ones(3)
 
 
-def solid_head(tissue: Bools, spacing: Floats) -> tuple[Bools, Ints] | None:
+def solid_head(tissue: Bools, spacing: Floats, is_ct: bool) -> tuple[Bools, Ints] | None:
     """The head within a box of cells that may reach beyond the volume, and that box's first cell. None if none."""
     if not tissue.any():
         return None
@@ -22,6 +24,8 @@ def solid_head(tissue: Bools, spacing: Floats) -> tuple[Bools, Ints] | None:
     margin = np.maximum(np.floor(BALL / spacing).astype(np.int64) + 2, 4)
     first = low - margin
     tissue = painted((runs - first[[0, 1, 2, 2]]).astype(np.int32), tuple(high + margin - first))
+    if is_ct:  # MRI shows no cradle, and its scalp is such a sheet
+        tissue &= ~_cradle(tissue, spacing)
     solid = ~_outside(tissue, spacing)
     near = _near_bulk(solid, spacing)
     return None if near is None else (solid & near, first)
@@ -46,6 +50,15 @@ def _head_runs(tissue: Bools) -> Ints:
 
 def _box(runs: Ints) -> tuple[Ints, Ints]:
     return runs[:, :3].min(axis=0).astype(np.int64), runs[:, [0, 1, 3]].max(axis=0) + np.array([1, 1, 0])
+
+
+def _cradle(tissue: Bools, spacing: Floats) -> Bools:
+    """Large thin sheets, which would hide the skin that they hug."""
+    thick = within(~within(~tissue, spacing, SHEET), spacing, SHEET + CONTACT)
+    runs, labels, sizes = regions(tissue & ~thick)
+    large = np.flatnonzero(sizes * spacing.prod() > CRADLE_VOLUME)
+    sheets = [one for one in large if np.median(np.ptp(_box(runs[labels == one]), axis=0) * spacing) > CRADLE_SPAN]
+    return painted(runs[np.isin(labels, sheets)], tissue.shape)
 
 
 def _outside(tissue: Bools, spacing: Floats) -> Bools:

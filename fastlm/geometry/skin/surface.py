@@ -41,7 +41,8 @@ def extract_skin(voxels: np.ndarray, affine: Floats) -> tuple[Floats, Ints] | No
         cells[padding] = np.nan
     if (levels := find_levels(cells, spacing * per_cell)) is None:
         return None
-    if (head := solid_head(above_levels(cells, levels.at(ROUGH), levels.block), spacing * per_cell)) is None:
+    tissue = above_levels(cells, levels.at(ROUGH), levels.block)
+    if (head := solid_head(tissue, spacing * per_cell, levels.is_ct)) is None:
         return None
     depth, first = _depth_within(*head, cells.shape, padding)
     weights, grids = _smoothing(spacing, is_mask), np.array([per_cell, levels.block, first])
