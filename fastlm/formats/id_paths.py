@@ -18,6 +18,7 @@ CASE_MATTERS = sys.platform == "linux"  # elsewhere, a disk takes A.ply and a.pl
 _FORBIDDEN = re.compile(r'[\x00-\x1f<>:"\\|?*%]')
 # Those, and all that may tell an id from its twin: capitals, accents and outer spaces.
 _DISTINCTIVE = re.compile(_FORBIDDEN.pattern + r"|[A-Z]|[^\x00-\x7f]|^\s|\s$")
+_NO_NAMES = frozenset({"", ".", ".."})
 
 
 def path_for(folder: PathLike, scan_id: str, suffix: str, *, twin: bool = False) -> Path:
@@ -26,7 +27,7 @@ def path_for(folder: PathLike, scan_id: str, suffix: str, *, twin: bool = False)
     So are the capitals of a `twin`, whose id differs from another only in letter case.
     """
     parts = _encoded(scan_id, twin).split("/")
-    if {"", ".", ".."} & set(parts):
+    if not _NO_NAMES.isdisjoint(parts):
         parts = ["%2F".join(parts)]
     return Path(folder, *(_fitting(part, 0) for part in parts[:-1]), _fitting(parts[-1], len(suffix)) + suffix)
 
@@ -47,7 +48,9 @@ def cells_for(ids: Iterable[str]) -> dict[str, str]:
 
 def written_names(scan_id: str) -> set[str]:
     """Every name that these functions give an id, without the suffix."""
-    names = {_encoded(scan_id, True)}
+    names = {longest := _encoded(scan_id, True)}
+    if len(longest) + LONGEST_SUFFIX <= NAME_BYTES and _NO_NAMES.isdisjoint(scan_id.split("/")):
+        return {longest, _encoded(scan_id, False)}  # as for nearly every id, and ten times as quick
     for twin in (False, True):
         for suffix in ("", "." * LONGEST_SUFFIX):
             names.add(path_for("", scan_id, suffix, twin=twin).as_posix().removesuffix(suffix))
