@@ -18,6 +18,18 @@ os.environ["NUMBA_BOUNDSCHECK"] = "1"
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("quick")
 
+# Each browser's programs, and the options that give it WebGL with no graphics card.
+BROWSERS = {
+    "chromium": (
+        ("chromium", "chromium-browser", "google-chrome", "chrome"),
+        {"args": ["--use-angle=swiftshader", "--enable-unsafe-swiftshader", "--disable-quic"]},
+    ),
+    "firefox": (
+        ("firefox", "firefox-esr"),
+        {"channel": "moz-firefox", "firefox_user_prefs": {"webgl.force-enabled": True}},
+    ),
+}
+
 
 @pytest.fixture
 def symlink():
@@ -30,6 +42,19 @@ def symlink():
             pytest.skip("symbolic links cannot be made here")
 
     return make
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Chromium, or with FASTLM_BROWSER=firefox the installed Firefox, which is driven through WebDriver BiDi."""
+    api = pytest.importorskip("playwright.sync_api")
+    kind = os.environ.get("FASTLM_BROWSER", "chromium")
+    names, options = BROWSERS[kind]
+    program = next(filter(None, map(shutil.which, names)), None)
+    if program is None:
+        pytest.skip(f"no {' or '.join(names)} on PATH")
+    with api.sync_playwright() as playwright:
+        yield getattr(playwright, kind).launch(executable_path=program, **options)
 
 
 @pytest.fixture(scope="session")

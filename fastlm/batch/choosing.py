@@ -1,10 +1,12 @@
-"""Which scans go into a table, an export or an alignment."""
+"""Which scans go into a table, an export or an alignment, and in which order a person should look at them."""
 
 from collections.abc import Iterable, Mapping
 
 from fastlm.batch.store import Results
 from fastlm.core.errors import ResultsError
 from fastlm.core.result import Result
+
+STATUSES = ("failed", "review", "ok", "excluded")  # worst first
 
 
 def choose_scans(
@@ -22,6 +24,11 @@ def choose_scans(
         name = results.path if isinstance(results, Results) else "results"
         raise ResultsError(f"{name}: no scan is left, since each is excluded{' or to review' * only_ok}")
     return chosen
+
+
+def rank(status: str, uncertainty: float | None, unseen: int) -> tuple[float, ...]:
+    """Sorts the worst scan first, given its landmarks' mean radius and how many of them are not seen."""
+    return STATUSES.index(status), -(uncertainty or 0), -unseen
 
 
 def left_out_lines(results: Results, *, only_ok: bool = False) -> list[str]:

@@ -2,15 +2,9 @@
 // Only one page of cards exists at a time, whatever the number of scans.
 const PAGE = 48;
 const START = { show: "all", reason: "", find: "", page: "1", scan: "" };
-const PLAIN = { ß: "ss", æ: "ae", œ: "oe", ø: "o", ł: "l", đ: "d", ı: "i", ς: "σ" }; // letters that do not decompose
 
 let shown = []; // the scans that pass the filters
 let drawn = ""; // the state for which the cards were made
-
-// Text without its case and accents, however those were encoded.
-function plain(text) {
-  return text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase().replace(/[^\0-~]/g, (letter) => PLAIN[letter] ?? letter);
-}
 
 function state() {
   return { ...START, ...Object.fromEntries(new URLSearchParams(location.hash.slice(1))) };

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fastlm.batch.choosing import some
+from fastlm.batch.choosing import STATUSES, rank, some
 from fastlm.batch.store import Results
 from fastlm.core.reasons import Reason
 from fastlm.core.result import Decision, Result
@@ -18,7 +18,6 @@ from fastlm.picture.faces import MARKERS, marker_kinds, marker_places
 from fastlm.picture.pages import render
 
 TEMPLATE = Path(__file__).with_name("page.html")
-STATUSES = ("failed", "review", "ok")  # worst first
 # The other groups that a button shows, and the part of an entry that puts a scan in each.
 GROUPS = {"accepted": "decision", "corrected": "manual", "stand-in": "warning", "duplicate": "twins"}
 Entry = dict[str, Any]
@@ -70,7 +69,7 @@ def page(entries: list[Entry], results: Results) -> str:
         TEMPLATE,
         title=results.path.name,
         about=f"fastlm {__version__}, model {header.model_digest[:12] or 'unknown'}, method {header.method}",
-        counts={group: groups[group] for group in ("all", *STATUSES, *filter(groups.get, GROUPS))},
+        counts={group: groups[group] for group in ("all", *STATUSES[:-1], *filter(groups.get, GROUPS))},
         causes=[(code, headings[code], count) for code, count in codes.most_common()],
         uncertainty=median_high(radii) if radii else None,
         unseen=sum(bool(entry.get("unseen")) for entry in entries),
@@ -94,4 +93,4 @@ def _day(decision: Decision) -> str:
 
 
 def _badness(entry: Entry) -> tuple[Any, ...]:
-    return STATUSES.index(entry["status"]), -(entry.get("uncertainty") or 0), -entry.get("unseen", 0), entry["id"]
+    return *rank(entry["status"], entry.get("uncertainty"), entry.get("unseen", 0)), entry["id"]

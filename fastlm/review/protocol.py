@@ -13,7 +13,6 @@ from starlette.applications import Starlette
 from fastlm.core.errors import ArgumentError, ConflictError, LandmarkError
 from fastlm.core.landmarks import Landmarks
 from fastlm.core.shell import quote
-from fastlm.core.writing.irreplaceable import HDF5_SIGNATURE
 from fastlm.core.writing.outputs import Outputs
 from fastlm.geometry.transforms import FLIP
 from fastlm.model import BarycentricPoints, load_model
@@ -36,7 +35,7 @@ class Protocol:
         self.model, self.output = load_model(path), output
         self.draft = output.with_name(f"{output.stem}.draft.json")
         self._outputs = Outputs("review", sources=[path], inputs=[SHIPPED], overwrite=overwrite)
-        self._outputs.check(output, opening=HDF5_SIGNATURE)
+        self._outputs.check(output)
         self._lock = threading.Lock()
         self._read()
         self._outputs.check(self.draft, ours=True)

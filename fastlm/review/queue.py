@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from fastlm.batch.choosing import rank
 from fastlm.batch.store import Results
 from fastlm.batch.store.work import DECISION
 from fastlm_kernels.arrays import Floats
-
-STATUSES = ("failed", "review", "ok", "excluded")  # worst first
 
 
 @dataclass(frozen=True)
@@ -45,33 +44,34 @@ class Queue:
         return {"rows": rows, "gone": [i for i in ids if i not in self._rows], "since": len(self._log)}
 
     def _follow(self, results: Results) -> None:
-        ranks: dict[str, tuple[float, ...]] = {}
+        doubts: dict[str, tuple[float, int]] = {}
         if results is self._results:
             ids = results.changed_ids(self._followed)
             self._followed += len(ids)
         else:  # the file has been written anew
             ids = [*self._rows, *results.failures, *results]
             self._results, self._followed = results, len(results.changed_ids(0))
-            ranks = dict(zip(results, _ranks(results.column("uncertainty"), results.column("visibility")), strict=True))
+            columns = results.column("uncertainty"), results.column("visibility")
+            doubts = dict(zip(results, _doubts(*columns), strict=True))
         for scan_id in dict.fromkeys(ids):
             old = self._rows.pop(scan_id, None)
             if results.has(scan_id):
-                self._rows[scan_id] = _filled(old or self._new(results, scan_id, ranks.get(scan_id)), results)
+                self._rows[scan_id] = _filled(old or self._new(results, scan_id, doubts.get(scan_id)), results)
             if self._rows.get(scan_id) != old:
                 self._log.append(scan_id)
 
-    def _new(self, results: Results, scan_id: str, rank: tuple[float, ...] | None) -> Row:
-        if rank is None and (result := results.get(scan_id)):
+    def _new(self, results: Results, scan_id: str, doubt: tuple[float, int] | None) -> Row:
+        if doubt is None and (result := results.get(scan_id)):
             unseen = [state != "seen" for state in result.visibility.values()]
-            rank = _ranks(np.array([[*result.uncertainty.values()]]), np.array([unseen]))[0]
+            doubt = _doubts(np.array([[*result.uncertainty.values()]]), np.array([unseen]))[0]
         self._numbered += 1
-        return Row(scan_id, self._numbered, (STATUSES.index(results.status(scan_id)), *(rank or (0, 0))))
+        return Row(scan_id, self._numbered, rank(results.status(scan_id), *(doubt or (0, 0))))
 
 
-def _ranks(radii: Floats, unseen: np.ndarray) -> list[tuple[float, ...]]:
-    """Within a status, the most uncertain come first, and then those with the most landmarks unseen."""
-    means = np.nan_to_num(radii).mean(axis=1, dtype=np.float64).round(2)
-    return [*zip((-means).tolist(), (-np.count_nonzero(unseen, axis=1)).tolist(), strict=True)]
+def _doubts(radii: Floats, unseen: np.ndarray) -> list[tuple[float, int]]:
+    """Each scan's mean radius, and how many of its landmarks are not seen."""
+    means = np.nan_to_num(radii).mean(axis=1).round(2)
+    return [*zip(means.tolist(), np.count_nonzero(unseen, axis=1).tolist(), strict=True)]
 
 
 def _filled(row: Row, results: Results) -> Row:

@@ -1,6 +1,5 @@
 """The report in Chromium, in the window of a small laptop."""
 
-import shutil
 import unicodedata
 from dataclasses import replace
 
@@ -13,7 +12,6 @@ from fastlm.picture.faces import marker_places
 from fastlm.report import gallery
 from tests.report.reports import ODD, report
 
-BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")
 WINDOW = {"width": 1366, "height": 657}
 # Moves the pointer to each pixel of the picture, and gives what the page then names.
 POINT_AT = """pixels => pixels.map(([x, y]) => {
@@ -25,16 +23,6 @@ POINT_AT = """pixels => pixels.map(([x, y]) => {
   document.elementFromPoint(clientX, clientY).dispatchEvent(event);
   return document.getElementById('pointed').textContent;
 })"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    api = pytest.importorskip("playwright.sync_api")
-    program = next(filter(None, map(shutil.which, BROWSERS)), None)
-    if program is None:
-        pytest.skip("no Chromium or Chrome on PATH")
-    with api.sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
 
 
 @pytest.fixture

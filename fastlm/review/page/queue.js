@@ -2,6 +2,7 @@
 
 import { ask } from "./api.js";
 import { byId, element } from "./dom.js";
+import { plain } from "./search.js";
 
 const ROW_PIXELS = 44;
 /** @type {Record<string, string>} */
@@ -11,8 +12,6 @@ const SIGNS = { ok: "·", accepted: "✓", review: "!", failed: "✕", excluded:
 const isOpen = ({ status }) => status === "review" || status === "failed";
 /** @param {Row} row */
 const stateOf = ({ status, verdict }) => (status === "ok" && verdict) || status;
-/** @param {string} text */
-const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
 /** @param {number} count */
 const figure = (count) => count.toLocaleString("en");
 
@@ -113,13 +112,13 @@ export class Queue {
   }
 
   /** @param {Row} row */
-  #matches(row, words = folded(this.search.value.trim())) {
+  #matches(row, words = plain(this.search.value.trim())) {
     const chosen = FILTERS[this.#filter]?.(row) ?? row.headings.includes(this.#filter);
-    return chosen && (!words || folded(`${row.id}\n${row.note}`).includes(words));
+    return chosen && (!words || plain(`${row.id}\n${row.note}`).includes(words));
   }
 
   #list() {
-    const [all, words] = [[...this.rows.values()], folded(this.search.value.trim())];
+    const [all, words] = [[...this.rows.values()], plain(this.search.value.trim())];
     this.#listed = all.filter((row) => row.id === this.#current || this.#matches(row, words));
     const counts = new Map(Object.entries(FILTERS).map(([name, test]) => [name, all.filter(test).length]));
     for (const heading of all.flatMap((row) => row.headings)) counts.set(heading, (counts.get(heading) ?? 0) + 1);
