@@ -1,20 +1,6 @@
-"""Faces side by side: Procrustes alignment, the mean face, principal components, outliers and asymmetry."""
+"""Faces side by side: alignment, the mean face, principal components, outliers, asymmetry and effects."""
 
-from fastlm.cohort.aligning import Aligned, align_results
-from fastlm.cohort.effects import Contrast, Effect, Effects, fit_effects
-from fastlm.cohort.shapes import align
-from fastlm.cohort.studying import Cohort, study
-from fastlm.geometry.procrustes import Alignment
+import lazy_loader
 
-__all__ = [
-    "Aligned",
-    "Alignment",
-    "Cohort",
-    "Contrast",
-    "Effect",
-    "Effects",
-    "align",
-    "align_results",
-    "fit_effects",
-    "study",
-]
+# The stub beside this file lists the names. Each is imported on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -20,6 +20,7 @@ from fastlm.core.result import VISIBILITIES
 from fastlm.core.scan import Scan
 from fastlm.core.units import parse_units
 from fastlm.core.writing.outputs import Outputs
+from fastlm.export.tables import pairs_table, partners_in, subjects_table
 from fastlm.formats import landmarks as sparse
 from fastlm.formats.files import PathLike
 from fastlm.formats.id_paths import cells_for, paths_for
@@ -27,17 +28,19 @@ from fastlm.formats.landmarks.slicer import space_of
 from fastlm.formats.landmarks.tables import wide_line
 from fastlm.formats.landmarks.text import point_lines
 from fastlm.formats.scans.writing import MESH_WRITERS, derived_mesh, number_format
+from fastlm.formats.subjects import Subjects, read_subjects
 from fastlm.formats.table import csv_line, encoded
 from fastlm.measuring.inputs import template_of
 from fastlm.measuring.scale import settled_scale
-from fastlm_kernels.arrays import Floats
+from fastlm_kernels.arrays import Floats, Ints
 
 # Format -> the suffix of its files. A suffix chooses the first format that has it.
 ARRAY_FORMATS = {"npy": ".npy", "npz": ".npz"}
 LANDMARK_FORMATS = sparse.FORMATS | ARRAY_FORMATS
-DENSE_FORMATS = {"csv": ".csv", "wide-csv": ".csv", "bare-csv": ".csv", "ply": ".ply", "obj": ".obj"} | ARRAY_FORMATS
-FILE_FOR_EACH_SCAN = ("bare-csv", "mrk.json", "fcsv", "pp", "ljson", "ply", "obj")
-SHOW_VISIBILITY = ("csv", "npz", "ply", "obj")  # the long CSV only
+MESH_FORMATS = {"ply": ".ply", "ascii-ply": ".ply", "obj": ".obj"}
+DENSE_FORMATS = {"csv": ".csv", "wide-csv": ".csv", "bare-csv": ".csv"} | MESH_FORMATS | ARRAY_FORMATS
+FILE_FOR_EACH_SCAN = ("bare-csv", "mrk.json", "fcsv", "pp", "ljson", *MESH_FORMATS)
+SHOW_VISIBILITY = ("csv", "npz", *MESH_FORMATS)  # the long CSV only
 LONG_HEADER = "scan,landmark,x,y,z,uncertainty_mm,visibility,status,mm_per_unit,scale_source\n"
 MESH_COLORS = np.array([[200, 200, 200], [230, 120, 30]], np.uint8)  # of observed and of inferred points
 # How a shared file starts, for the formats that people also write by hand.
@@ -72,6 +75,10 @@ def export_results(
     dense: bool = False,
     inferred: bool = False,
     aligned: bool = False,
+    symmetric: bool = False,
+    asymmetric: bool = False,
+    pairs: bool = False,
+    subjects: PathLike | None = None,
     scaling: bool = True,
     units: str | float | None = None,
     only_ok: bool = False,
@@ -82,12 +89,18 @@ def export_results(
 
     A format that holds one scan makes `path` a folder. One with no place for visibility leaves unseen points missing,
     unless `inferred`. `aligned` gives Procrustes coordinates. `units` serves the scans that were detected with none.
+    `symmetric` and `asymmetric` give that component of them, and with `pairs` add the table of left and right points.
+    The columns of the sheet `subjects` are added to a CSV table, and go into a table beside any other format.
     Excluded scans are left out, and with `only_ok` those to review.
     Only `overwrite` replaces a file that is not an unedited export.
     """
     path, formats = Path(path), DENSE_FORMATS if dense else LANDMARK_FORMATS
     if not dense and (format or path.suffix[1:].lower()) in MESH_WRITERS:
         raise ArgumentError(f"{path}: a mesh is made of the dense points, so add --dense")
+    if symmetric and asymmetric:
+        raise ArgumentError("a file holds one component, so choose --symmetric or --asymmetric")
+    component = "symmetric" if symmetric else "asymmetric" if asymmetric else None
+    aligned |= bool(component)
     if not (aligned or scaling):
         raise ArgumentError("only aligned points are scaled, so add --aligned")
     format, stated = sparse.choose_format(path, format, formats), parse_units(units)
@@ -98,12 +111,19 @@ def export_results(
         writer = _Writer(stored, ids, "wide-csv" if dense and format == "csv" else format, dense, inferred, stated)
         each = format in FILE_FOR_EACH_SCAN
         folder = path if each and _is_folder(path, len(ids), formats[format]) else None
-        outputs = outputs_from(stored, "export", folder=folder, overwrite=overwrite)
+        outputs = outputs_from(stored, "export", sources=[subjects], folder=folder, overwrite=overwrite)
+        sheet = None if subjects is None else read_subjects(subjects, stored)
         if not each:
-            outputs.check(path, opening=OPENINGS.get(writer.format, b""))
+            outputs.check(path, opening=OPENINGS.get(writer.format, b"").rstrip())
         if aligned:
-            writer.align(scaling)
-        notes = left_out_lines(stored, only_ok=only_ok)
+            writer.align(scaling, component)
+        notes = left_out_lines(stored, only_ok=only_ok) + (sheet.notes() if sheet else [])
+        beside = writer.tables(pairs or bool(component), sheet)
+        tables = {
+            path.absolute().with_name(f"{path.absolute().stem}_{name}.csv"): text for name, text in beside.items()
+        }
+        for table, text in tables.items():
+            outputs.check(table, content=partial(bytes, text))
         faces = writer.faces(progress or (lambda done, total: None))
         if each:
             targets = paths_for(folder, stored, formats[format]) if folder else {writer.ids[0]: path}
@@ -116,6 +136,9 @@ def export_results(
         else:
             with outputs.writing(path) as temporary, temporary.open("wb") as file:
                 writer.all_scans(faces, file)
+        for table, text in tables.items():
+            outputs.write(table, text)
+            notes.append(f"Also wrote {table.name}, beside it.")
         return Exported(path, format, writer.ids, (*notes, *writer.notes()))
 
 
@@ -155,6 +178,9 @@ class _Writer:
         if stated is not None:
             self._restate(stated)
         self._poses: Floats | None = None
+        self._component: Callable[[Floats], Floats] | None = None
+        self._partners: Ints | None = None
+        self._endings: dict[str | None, str] = {}  # what a sheet adds to each scan's lines, and to the header
         self._left_out: dict[str, str] = {}
         self._hidden: dict[str, int] = {}  # scan id -> how many of its points are written as missing
 
@@ -167,11 +193,31 @@ class _Writer:
             if scale.doubt:
                 self._doubts[scan_id] = scale.doubt
 
-    def align(self, scaling: bool) -> None:
+    def align(self, scaling: bool, component: str | None) -> None:
         from fastlm.cohort import align_results
+        from fastlm.cohort.symmetry import symmetry_of
 
         aligned = align_results(self.results, self.ids, dense=self.dense, scaling=scaling, units=self._stated)
         self.ids, self._poses, self._left_out = aligned.ids, aligned.poses, aligned.left_out
+        if component:
+            found = symmetry_of(aligned, partners_in(self.results, self.ids, self.dense)[0])
+            self._poses, self._partners, self._component = found.poses, found.partners, getattr(found, component)
+
+    def tables(self, pairs: bool, sheet: Subjects | None) -> dict[str, bytes]:
+        """Those that go beside the points, by name. A CSV table takes the sheet's columns itself."""
+        tables, names = {}, None if self.dense else self.results.landmark_names
+        if pairs:
+            tables["pairs"] = pairs_table(*partners_in(self.results, self.ids, self.dense), names)
+        if sheet and self.format in OPENINGS:
+            columns = sheet.table(self.ids, LONG_HEADER.strip().split(","))
+            rows = zip((None, *self.ids), (columns, *zip(*columns.values(), strict=True)), strict=False)
+            self._endings = {scan_id: csv_line(["", *row])[:-1] for scan_id, row in rows if columns}
+        elif sheet:
+            tables["subjects"] = subjects_table(self.ids, sheet.table(self.ids, ["scan"]))
+        return tables
+
+    def _ended(self, line: str, scan_id: str | None = None) -> str:
+        return f"{line[:-1]}{self._endings[scan_id]}\n" if self._endings else line
 
     def face(self, number: int) -> _Face:
         scan_id = self.ids[number]
@@ -182,6 +228,8 @@ class _Writer:
         if self._poses is not None:
             pose = self._poses[number]
             points, mm_per_unit = points @ pose[:3, :3].T + pose[:3, 3], mm_per_unit / np.linalg.norm(pose[:3, 0])
+        if self._component and self._partners is not None:  # a point is then only as well seen as its twin
+            points, visibility = self._component(points), np.maximum(visibility, visibility[self._partners])
         if not (self.inferred or self.format in SHOW_VISIBILITY):
             points = np.where(visibility[:, None] == 0, points, np.nan)
             self._hidden[scan_id] = int(np.count_nonzero(visibility))
@@ -215,19 +263,21 @@ class _Writer:
             file.writelines(map(encoded, self._long_lines(faces)))
         elif self.dense:
             numbers = range(1, len(self.results.template.vertices) + 1)
-            file.write(encoded(csv_line(["scan", *(f"{axis}{number}" for number in numbers for axis in "xyz")])))
+            file.write(encoded(self._ended(csv_line(["scan", *(f"{axis}{one}" for one in numbers for axis in "xyz")]))))
             for face in faces:
-                file.write(encoded(wide_line(self._cells[face.id], face.points, number_format(face.points))))
+                line = wide_line(self._cells[face.id], face.points, number_format(face.points))
+                file.write(encoded(self._ended(line, face.id)))
         else:
             specimens = ((self._cells[face.id], Landmarks(self.results.landmark_names, face.points)) for face in faces)
-            file.writelines(map(encoded, sparse.COHORT_WRITERS[self.format](specimens)))
+            lines = sparse.COHORT_WRITERS[self.format](specimens)
+            file.writelines(map(encoded, map(self._ended, lines, (None, *self.ids)) if self._endings else lines))
 
     def _long_lines(self, faces: Iterator[_Face]) -> Iterator[str]:
-        yield LONG_HEADER
+        yield self._ended(LONG_HEADER)
         names = [csv_line([name])[:-1] for name in self.results.landmark_names]
         for face in faces:
             start = csv_line([self._cells[face.id]])[:-1]
-            end = csv_line([self.results.status(face.id), face.mm_per_unit, face.scale_source])
+            end = self._ended(csv_line([self.results.status(face.id), face.mm_per_unit, face.scale_source]), face.id)
             numbers = np.column_stack([face.points, face.uncertainty]).ravel().tolist()
             lines = ("%r,%r,%r,%.7g\n" * len(names) % tuple(numbers)).replace("nan", "").splitlines()
             rows = zip(names, lines, face.visibility.tolist(), strict=True)

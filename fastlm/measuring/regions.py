@@ -77,7 +77,7 @@ def _labels(template: Template | StoredTemplate) -> Ints:
         np.add.at(votes, (edges.ravel(), labels[edges[:, ::-1].ravel()] + 1), 1)
         labels = votes.argmax(axis=1) - 1
     if template.mirror is not None:  # so that the two sides of a pair hold the same points
-        other = np.array([*(REGIONS.index(_other_side(name)) for name in REGIONS), -1])
+        other = np.array([*(REGIONS.index(other_side(name)) for name in REGIONS), -1])
         right = vertices[:, 0] < vertices[template.mirror, 0]
         labels[right] = other[labels[template.mirror[right]]]
     return labels
@@ -98,7 +98,7 @@ def _detected(template: Template | StoredTemplate) -> Landmarks:
         raise ModelError(f"regions need a template that shows a whole face ({error})") from None
 
 
-def _other_side(name: str) -> str:
+def other_side(name: str) -> str:
     return name[:-1] + {"l": "r", "r": "l"}[name[-1]] if name.endswith(("_l", "_r")) else name
 
 
@@ -107,7 +107,7 @@ def _outline(name: str, marks: Landmarks) -> Floats:
         found = []
         for corner in listed:
             *ends, fraction = (corner, corner, 0) if isinstance(corner, str) else corner
-            start, end = (marks[_other_side(one) if mirrored else one] for one in ends)
+            start, end = (marks[other_side(one) if mirrored else one] for one in ends)
             found.append(start + fraction * (end - start))
         return found
 

@@ -16,6 +16,12 @@ from fastlm.cli.running import long_run
 @click.option("--dense", is_flag=True, help="Write the dense points, and not the landmarks.")
 @click.option("--inferred", is_flag=True, help="Write unseen points too, where the format cannot mark them.")
 @click.option("--aligned", is_flag=True, help="Write Procrustes coordinates, in mm, and not each scan's own.")
+@click.option("--symmetric", is_flag=True, help="Write the symmetric component of those, and the table of pairs.")
+@click.option("--asymmetric", is_flag=True, help="Write their asymmetric component, and the table of pairs.")
+@click.option("--pairs", is_flag=True, help="Add NAME_pairs.csv, with the rows of the left and right points.")
+@click.option(
+    "--subjects", metavar="SHEET", help="Add a CSV or Excel sheet's columns, to a CSV or in NAME_subjects.csv."
+)
 @click.option("--scaling/--no-scaling", default=True, help="With --aligned: bring faces to one size.  [default: yes]")
 @click.option("--units", metavar="UNIT", help="mm, cm, m, in, or mm per unit, for scans detected without --units.")
 @only_ok_option
@@ -27,7 +33,7 @@ def command(results: str, output: str, **options: Any) -> None:
     Landmarks, in one file:     csv wide-csv tps morphologika npy npz
       with a file for each scan:  mrk.json fcsv pp ljson bare-csv
     Dense points, in one file:  csv npy npz
-      with a file for each scan:  ply obj bare-csv
+      with a file for each scan:  ply ascii-ply obj bare-csv
     """
     with long_run("Files that were being written are left as they were."), Progress("Exporting") as progress:
         from fastlm.export.results import export_results

@@ -1,6 +1,7 @@
 """Writing a mesh or a point cloud."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
@@ -38,9 +39,10 @@ def _comments(scan: Scan, first: str) -> list[str]:
     return [line for line in (first, "SPACE=RAS" * (scan.space == "RAS")) if line]
 
 
-def _format_ply(scan: Scan, comment: str = "") -> Iterator[bytes]:
+def _format_ply(scan: Scan, comment: str = "", text: bool = False) -> Iterator[bytes]:
     kind, dtype = ("double", "<f8") if is_far_out(scan.vertices) else ("float", "<f4")
-    header = ["ply", "format binary_little_endian 1.0", *(f"comment {line}" for line in _comments(scan, comment))]
+    encoding = "ascii" if text else "binary_little_endian"
+    header = ["ply", f"format {encoding} 1.0", *(f"comment {line}" for line in _comments(scan, comment))]
     header += [f"element vertex {len(scan.vertices)}", *(f"property {kind} {axis}" for axis in "xyz")]
     columns = [scan.vertices.astype(dtype).view(np.uint8)]
     if scan.colors is not None:
@@ -49,11 +51,24 @@ def _format_ply(scan: Scan, comment: str = "") -> Iterator[bytes]:
     if scan.triangles is not None:
         header += [f"element face {len(scan.triangles)}", "property list uchar int vertex_indices"]
     yield "\n".join([*header, "end_header\n"]).encode()
+    if text:
+        yield from _text_ply_rows(scan)
+        return
     yield np.hstack(columns).tobytes()
     if scan.triangles is not None:
         faces = np.empty(len(scan.triangles), "u1,V12")
         faces["f0"], faces["f1"] = 3, scan.triangles.astype("<i4").view("V12")[:, 0]
         yield faces.tobytes()
+
+
+def _text_ply_rows(scan: Scan) -> Iterator[bytes]:
+    position = b" ".join([number_format(scan.vertices).encode()] * 3)
+    if scan.colors is None:
+        yield from _format_rows(position + b"\n", scan.vertices)
+    else:
+        yield from _format_rows(position + b" %d %d %d\n", np.hstack([scan.vertices, scan.colors]))
+    if scan.triangles is not None:
+        yield from _format_rows(b"3 %d %d %d\n", scan.triangles)
 
 
 def _format_obj(scan: Scan, comment: str = "") -> Iterator[bytes]:
@@ -73,7 +88,11 @@ def _format_rows(line: bytes, rows: np.ndarray) -> Iterator[bytes]:
         yield line * len(block) % tuple(block.ravel().tolist())
 
 
-MESH_WRITERS = {"ply": _format_ply, "obj": _format_obj}
+MESH_WRITERS: dict[str, Callable[..., Iterator[bytes]]] = {
+    "ply": _format_ply,
+    "ascii-ply": partial(_format_ply, text=True),
+    "obj": _format_obj,
+}
 
 
 def number_format(points: Floats) -> str:

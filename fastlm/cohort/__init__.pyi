@@ -1,0 +1,10 @@
+from .aligning import Aligned as Aligned
+from .aligning import align_results as align_results
+from .effects import Contrast as Contrast
+from .effects import Effect as Effect
+from .effects import Effects as Effects
+from .effects import fit_effects as fit_effects
+from .shapes import Alignment as Alignment
+from .shapes import align as align
+from .studying import Cohort as Cohort
+from .studying import study as study
