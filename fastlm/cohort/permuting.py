@@ -18,6 +18,8 @@ LEAST_FREEDOM = 0.25  # of their residual degrees of freedom. With fewer, a poin
 AMPLE_FREEDOM = 200
 SINGULAR = 1e-5  # a pivot this small, of columns of unit length, is rounding
 LEAST_VARIANCE = 1e-8  # mm²: so is a residual this small
+LEAST_SPREAD = 0.5  # of the pooled variance: a group of two or three may show none by chance
+MOST_LEVERAGE = 0.7  # a term with more rests on one face, which has no variance of its own
 TIE = 1e-4  # relative: a permutation whose F is this near the observed one equals it
 POINTS_AT_ONCE = 128
 NUMBERS_AT_ONCE = 2**24  # in the permuted design, and in its product with those points
@@ -59,7 +61,8 @@ def permutation_test(
     moved = basis if rows - width < AMPLE_FREEDOM else np.hstack([basis[:, :intercept], hypothesis.tested])
     moved, rng = moved.astype(values.dtype), np.random.default_rng(seed)
     step = max(NUMBERS_AT_ONCE // (max(rows, 3 * POINTS_AT_ONCE) * moved.shape[1] * (moved.shape[1] + 3) // 4), 1)
-    null_sums, null_peaks = np.zeros((2, count)), np.zeros(count)
+    null_sums, null_peaks, null_spreads = np.zeros((2, count)), np.zeros(count), np.zeros(count)
+    scatter, leverages = np.zeros((2, rows)), np.square(hypothesis.tested).sum(axis=1)
     for start in range(0, count, step):
         chunk = slice(start, min(start + step, count))
         order, signs = hypothesis.stratum.shuffles(chunk.stop - start, rng)
@@ -72,18 +75,22 @@ def permutation_test(
                 freedom[block.points] = block.counts - width
                 local[block.points] = _ratios(squares[:, 0], errors[:, 0], df, block.counts - width)[:, 0]
                 sums += squares.sum(), errors.sum()
+                scatter += _scatter(block)
             squares, errors = _fit(block, designs, products, df, intercept)
             peaks = _ratios(squares[:, 0], errors[:, 0], df, block.counts - moved.shape[1]).max(axis=0)
             null_peaks[chunk] = np.maximum(null_peaks[chunk], peaks)
             null_sums[:, chunk] += squares.sum(axis=(0, 1), dtype=float), errors.sum(axis=(0, 1), dtype=float)
             advance((start + done * (chunk.stop - start)) / count)
+        variances = np.divide(scatter[0], scatter[1], out=np.ones(rows), where=scatter[1] > 0)
+        null_spreads[chunk] = _spreads(leverages[order], variances, null_sums[:, chunk])
     if not tested.any():
         return Outcome(tested, np.nan, np.nan, rows - width, np.nan, local, effect)
     typical = freedom[tested].mean(keepdims=True)
     f = _ratios(sums[:1, None], sums[1:, None], df, typical)[0]
     null = _ratios(null_sums[:1], null_sums[1:], df, typical + width - moved.shape[1])[0]
-    local[tested] = _p_values(local[tested], null_peaks, rows - width)
-    p = _p_values(f, null, rows - width)
+    spread = _spreads(leverages[None], variances, sums[:, None])
+    local[tested] = _p_values(local[tested] / spread, null_peaks / null_spreads, rows - width)
+    p = _p_values(f / spread, null / null_spreads, rows - width)
     return Outcome(tested, float(sums[0]), float(f[0]), rows - width, float(p[0]), local, effect)
 
 
@@ -156,6 +163,29 @@ def _eliminate(scores: Floats, grams: list[Floats], intercept: int) -> Floats:
 def _ratios(squares: Floats, errors: Floats, df: int, freedom: Floats) -> Floats:
     """F, for sums of squares (b, B) and residual degrees of freedom (b,)."""
     return squares / df / np.maximum(errors / freedom[:, None].astype(errors.dtype), LEAST_VARIANCE)
+
+
+def _scatter(block: _Block) -> Floats:
+    """(2, rows): each row's sum of squares, and that of an average row over the points that it shows."""
+    usual = block.totals.sum(axis=1) / block.counts
+    scatter = np.array([np.einsum("bcr,bcr->r", block.residuals, block.residuals)] * 2, np.float64)
+    scatter[1] = usual.sum()
+    scatter[1, block.lacking] = usual @ (1 - block.holes)
+    return scatter
+
+
+def _spreads(leverages: Floats, variances: Floats, sums: Floats) -> Floats:
+    """(B,): the residual variance of the rows that a term rests on, over that of all rows. F is divided by it.
+
+    As in Welch's test, a small group that varies more, as patients do, then does not pass for one with another mean.
+    leverages (B, rows); variances (rows,) average 1 and still hold the effect; sums (2, B) are the term's and error's.
+    """
+    df, share = leverages[0].sum(), sums[0] / np.maximum(sums.sum(axis=0), LEAST_VARIANCE)
+    own = np.square(leverages[0]).sum() / df  # how much of the effect lies in those rows
+    if own > MOST_LEVERAGE:
+        return np.ones(len(leverages))
+    left = (leverages @ variances - own * share * len(variances)) / df
+    return np.maximum(left / np.maximum((1 - own) * (1 - share), SINGULAR), LEAST_SPREAD)
 
 
 def _p_values(observed: Floats, null: Floats, freedom: int) -> Floats:

@@ -92,6 +92,7 @@ def test_p_is_the_share_of_all_the_ways_to_split_the_faces(rng):
 @pytest.mark.parametrize("ample", [200, 0])
 def test_permutations_with_holes_equal_a_refit_of_each_point(rng, monkeypatch, ample):
     monkeypatch.setattr(permuting, "AMPLE_FREEDOM", ample)
+    monkeypatch.setattr(permuting, "MOST_LEVERAGE", 0)  # plain F
     age, dose, seen = rng.normal(size=20), rng.normal(size=20), rng.random((5, 20)) < 0.9
     values, design = rng.normal(size=(5, 1, 20)) * seen[:, None], make_design("age + dose", {"age": age, "dose": dose})
     hypothesis = hypothesis_for(design.terms[1], design, strata_of(np.arange(20), design))
@@ -108,6 +109,17 @@ def test_permutations_with_holes_equal_a_refit_of_each_point(rng, monkeypatch, a
     peaks = [max(ratios(order, ample > 0)) for order in hypothesis.stratum.shuffles(60, np.random.default_rng(3))[0]]
     expected = [(1 + np.sum(np.array(peaks) >= f)) / 61 for f in ratios(np.arange(20), True)]
     assert len(expected) >= 4 and found.local_p[found.tested].tolist() == pytest.approx(expected)
+
+
+def test_a_small_group_that_only_varies_more_is_seldom_a_finding(rng):
+    group, found = np.arange(50) < 10, []
+    design = make_design("group", {"group": group * 1.0})
+    hypothesis = hypothesis_for(design.terms[0], design, strata_of(np.arange(50), design))
+    for _ in range(100):
+        values, seen = rng.normal(size=(10, 3, 50)) * np.where(group, 1.5, 1), np.ones((10, 50), bool)
+        found.append(permuting.permutation_test(values, seen, hypothesis, 99, 0, lambda share: None))
+    assert np.mean([one.f for one in found]) > 1.5  # so that F itself would mislead in most
+    assert sum(one.p <= 0.05 for one in found) <= 12 and sum(one.local_p.min() <= 0.05 for one in found) <= 12
 
 
 def test_a_swelling_is_mapped_in_mm_in_its_place_and_a_seed_repeats(rng):
