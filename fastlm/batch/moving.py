@@ -22,7 +22,7 @@ def moving_advice(output: Path, root: PathLike | None, wanted: Header, model: Mo
     if stored.model_digest != wanted.model_digest:  # a study keeps the choices that this call leaves open
         if method == "auto" and stored.method in model.methods:
             method = stored.method
-        if landmark_set == first_set and stored.landmark_set in model.landmark_sets and not wanted.model_path:
+        if landmark_set == first_set and stored.landmark_set in model.all_landmark_sets and not wanted.model_path:
             landmark_set = stored.landmark_set
     words = ["detect", root, "-o", new, "--carry", output]
     words += ["--model", wanted.model_path] if wanted.model_path else []

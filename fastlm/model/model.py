@@ -22,6 +22,7 @@ from fastlm.model.parts import (
     ShapeModel,
     Template,
 )
+from fastlm.model.subsets import subsets_of
 from fastlm_schema.model import ADDED_IN_2
 
 SHIPPED = Path(__file__).parents[1] / "data" / "model.h5"
@@ -70,12 +71,18 @@ class Model:
                 digest.update(repr(array.tolist()).encode() if array.dtype == object else array.tobytes())
         return digest.hexdigest()
 
+    @cached_property
+    def all_landmark_sets(self) -> Mapping[str, BarycentricPoints]:
+        """The stored sets, and then those that are taken from them, such as "eeg"."""
+        return {**self.landmark_sets, **subsets_of(self.landmark_sets)}
+
     def landmark_set(self, name: str | None = None) -> BarycentricPoints:
         """A landmark set by name, or the default one."""
         name = next(iter(self.landmark_sets)) if name is None else name
-        if name not in self.landmark_sets:
-            raise ArgumentError(f"this model has no landmark set {name!r}; it has {', '.join(self.landmark_sets)}")
-        return self.landmark_sets[name]
+        sets = self.landmark_sets if name in self.landmark_sets else self.all_landmark_sets
+        if name not in sets:
+            raise ArgumentError(f"this model has no landmark set {name!r}; it has {', '.join(sets)}")
+        return sets[name]
 
     def check_options(self, method: str, landmark_set: str | None) -> None:
         """Raise ArgumentError unless the model has both."""

@@ -32,7 +32,7 @@ def info(path: str | None) -> None:
         f"Methods: {', '.join(model.methods)}",
         f"Uncertainty: {'calibrated' if model.calibration else 'not calibrated'}",
     ]
-    for place, (name, barycentric) in enumerate(model.landmark_sets.items()):
+    for place, (name, barycentric) in enumerate(model.all_landmark_sets.items()):
         kind = "Landmark set" if place else "Default landmark set"
         lines.append(f"{kind} {name}, {len(barycentric.names)} points: {' '.join(barycentric.names)}")
     for line in lines:
