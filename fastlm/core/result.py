@@ -1,7 +1,11 @@
 """What detection gives for one scan."""
 
+import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, fields
+from typing import Any
+
+import numpy as np
 
 from fastlm.core.landmarks import Landmarks
 from fastlm.core.reasons import Reason, as_reason
@@ -9,6 +13,7 @@ from fastlm_kernels.arrays import Bools, Floats, Ints
 
 VISIBILITIES = ("seen", "covered", "outside")
 ACCEPTED, EXCLUDED = "accepted", "excluded"
+DENSE_FIELDS = ("dense", "triangles", "observed")
 
 
 @dataclass(frozen=True)
@@ -62,6 +67,14 @@ class Result:
         """The names of the covered landmarks."""
         return tuple(name for name, state in self.visibility.items() if state == "covered")
 
+    def to_dict(self, *, dense: bool = True) -> dict[str, Any]:
+        """The status and every field in plain types, valid as strict JSON: None stands for NaN.
+
+        A reason has its `code`, `text` and `landmarks`. `dense=False` leaves out `dense`, `triangles` and `observed`.
+        """
+        names = ["status", *(field.name for field in fields(self))]
+        return {name: _plain(getattr(self, name)) for name in names if dense or name not in DENSE_FIELDS}
+
     def __repr__(self) -> str:
         return f"<Result {self.status}: {len(self.landmarks)} landmarks, {len(self.dense)} dense points>"
 
@@ -70,3 +83,20 @@ class Result:
         from fastlm.picture.faces import as_png, picture
 
         return as_png(picture(None, self))
+
+
+def _plain(value: Any) -> Any:
+    match value:
+        case Reason():
+            return _plain({"code": value.code, "text": str(value), "landmarks": value.landmarks})
+        case str():  # a file name that is not valid in its encoding reaches a note with surrogates
+            return value.encode("utf-8", "backslashreplace").decode()
+        case Decision():
+            return _plain(asdict(value))
+        case Mapping():
+            return {_plain(key): _plain(item) for key, item in value.items()}
+        case np.ndarray() | np.generic():
+            return value.tolist() if np.isfinite(value).all() else _plain(value.tolist())
+        case list() | tuple():
+            return list(map(_plain, value))
+    return None if isinstance(value, float) and not math.isfinite(value) else value
