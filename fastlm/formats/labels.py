@@ -2,12 +2,14 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from fastlm.core.errors import ArgumentError, LandmarkError
 from fastlm.core.landmarks import Landmarks
+from fastlm.core.text_clouds import SHARED_SUFFIXES, holds_cloud
+from fastlm.core.writing.seals import digest_of, read_record
 from fastlm.formats import LANDMARK_SUFFIXES, SCAN_SUFFIXES, match_names, read_specimens
 from fastlm.formats.files import suffix_of
 from fastlm.formats.id_paths import written_names
@@ -42,10 +44,15 @@ def read_labels(
     and may know better whose they are.
     """
     index, labels, known = ScanIndex(scans), Labels(), tuple(known)
+    surfaces = {os.path.abspath(path) for path in scans.values() if path and suffix_of(path, SHARED_SUFFIXES)}
     for file, name in _files([paths] if isinstance(paths, str | os.PathLike) else paths):
+        if name and (os.path.abspath(file) in surfaces or (file.suffix.lower() == ".pts" and holds_cloud(file))):
+            continue  # a point cloud among the labels
         candidates = index.named(file, name)
         try:
             specimens = read_specimens(file, known=known, scan=scans[candidates[0]] if candidates else None)
+            if file.suffix.lower() == ".npy" and len(specimens) > 1:
+                specimens = _in_order_of_id(file, specimens, scans)
         except LandmarkError as error:
             if candidates:
                 raise
@@ -78,6 +85,13 @@ def read_labels(
                 raise LandmarkError(f"{file}: {other} holds other landmarks for {ids[0]}; keep one of the two")
             labels.files.setdefault(ids[0], file)
     return labels
+
+
+def _in_order_of_id(file: Path, rows: dict[str, Landmarks], ids: Collection[str]) -> dict[str, Landmarks]:
+    """An array names no scans, and only an export of ours is known to follow their ids."""
+    if len(rows) != len(ids) or digest_of(file, "export") not in read_record(file.parent):
+        raise LandmarkError(f"{file}: it does not say whose its rows are; give a .npz with points and ids")
+    return dict(zip(sorted(ids), rows.values(), strict=True))
 
 
 class ScanIndex:

@@ -10,7 +10,7 @@ from functools import lru_cache
 MIDLINE = {
     "tr": "trichion",
     "g": "glabella",
-    "n": "nasion",
+    "n": "nasion, nz, nas",
     "se": "sellion, subnasion",
     "rh": "rhinion",
     "prn": "pronasale, pronasion, pn, nose tip, nasal tip, tip of nose",
@@ -21,7 +21,7 @@ MIDLINE = {
     "sto": "stomion",
     "sti": "stomion inferius, stomion inferior, lower lip inner middle",
     "li": "labiale inferius, labrale inferius, labiale inferior, labrale inferior, lower lip outer middle",
-    "sl": "sublabiale",
+    "sl": "sublabiale, sublabial",
     "pg": "pogonion, pog, chin middle",
     "gn": "gnathion",
     "me": "menton",
@@ -34,6 +34,9 @@ PAIRED = {
     "or": "orbitale",
     "os": "orbitale superius",
     "sci": "superciliare",
+    "scm": "superciliare mediale, superciliare medialis",
+    "scl": "superciliare laterale, superciliare lateralis",
+    "chk": "cheekbone",
     "ft": "frontotemporale",
     "fz": "frontozygomaticus, frontozygomatic",
     "mf": "maxillofrontale",
@@ -63,6 +66,7 @@ _STEMS = {
     for stem, spellings in (MIDLINE | PAIRED).items()
     for spelling in (stem, *spellings.split(", "))
 }
+_STEMS |= {"lpa": "t_l", "rpa": "t_r"}  # EEG's pre-auricular points, which lie at the tragia or near them
 _WORD = re.compile(r"[^\W\d_]+|\d+")
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 _WITH_ABBREVIATION = re.compile(r"([^()]+)\(([^()]+)\)([^()]*)")
@@ -102,14 +106,14 @@ def _key(name: str) -> str:
     if words[:2] == ["soft", "tissue"]:
         words = words[2:]
     joined = "".join(words)
-    if joined in _STEMS:
+    if joined in _STEMS and words != ["t", "r"]:  # the right tragion is not the trichion
         return _STEMS[joined]
     sides = [index for index, word in enumerate(words) if word in SIDES]
     if sides and len(words) > 1:
         side = SIDES[words.pop(sides[-1])]
         return f"{_STEMS.get(''.join(words)) or ' '.join(words)}_{side}"
-    for side in SIDES:  # exl, leftalare
-        for rest in (joined.removesuffix(side), joined.removeprefix(side) if len(side) > 2 else ""):
+    for side in SIDES:  # exl, leftalare, and Cliniface's Lex
+        for rest in (joined.removesuffix(side), joined.removeprefix(side)):
             if len(rest) > 1 and _STEMS.get(rest) in PAIRED:
                 return f"{_STEMS[rest]}_{SIDES[side]}"
     return " ".join(words).replace("i bug", "ibug") or name

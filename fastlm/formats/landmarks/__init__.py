@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from fastlm.core.errors import ArgumentError, LandmarkError
 from fastlm.core.landmarks import Landmarks
 from fastlm.formats.files import PathLike, check_file, naming_faults, quote, suffix_of
-from fastlm.formats.landmarks import bosphorus, ljson, meshlab, morphologika, slicer, tables, tps
+from fastlm.formats.landmarks import arrays, bosphorus, ljson, meshlab, morphologika, nts, slicer, tables, tps
 from fastlm.formats.landmarks.text import Specimen
 from fastlm.formats.limits import MAX_LANDMARK_BYTES
 from fastlm.formats.names import STANDARD_NAMES, match_names
@@ -19,7 +19,7 @@ from fastlm.formats.table import text_file
 
 LANDMARK_SUFFIXES = (
     *(".csv", ".tsv", ".txt", ".mrk.json", ".json", ".fcsv", ".pp", ".tps", ".morphologika", ".ljson"),
-    *(".bnd", ".lm3"),
+    *(".bnd", ".lm3", ".pts", ".dta", ".nts", ".npy", ".npz"),
 )
 # Format -> the suffix of its files. A suffix chooses the first format that has it.
 FORMATS = {
@@ -72,7 +72,10 @@ def read_specimens(
             f"{path}: the suffix names no landmark format; these are read: {' '.join(LANDMARK_SUFFIXES)}"
         )
     with naming_faults(path):
-        specimens, in_lps = parse(path.read_text(encoding="utf-8-sig"), suffix)
+        if suffix in (".npy", ".npz"):
+            specimens, in_lps = arrays.read_arrays(path), False
+        else:
+            specimens, in_lps = parse(path.read_text(encoding="utf-8-sig"), suffix)
         space = slicer.space_of(scan) if in_lps else "LPS"
     known = tuple(known)
     spelled = cache(lambda names: match_names(names, known))
@@ -98,6 +101,10 @@ def parse(text: str, suffix: str) -> tuple[list[Specimen], bool]:
         specimens = meshlab.parse_pp(text)
     elif suffix == ".tps":
         specimens = tps.parse_tps(text)
+    elif suffix in (".nts", ".dta"):
+        specimens = nts.parse_nts(text)
+    elif suffix == ".pts":
+        specimens = nts.parse_pts(text)
     elif suffix == ".lm3":
         specimens = bosphorus.parse_lm3(text)
     elif suffix == ".morphologika" or (suffix == ".txt" and morphologika.is_morphologika(text)):
