@@ -5,6 +5,7 @@ grow the corpus with NUMBA_DISABLE_JIT=1, and then run on the same folder withou
 """
 
 import os
+import re
 import sys
 import tempfile
 import warnings
@@ -15,7 +16,7 @@ from pathlib import Path
 import atheris
 import numpy as np
 
-from tests.reference import landmark_files, scan_files
+from tests.reference import device_files, landmark_files, morphometric_files, scan_files
 
 SCRATCH = tempfile.TemporaryDirectory()
 os.environ |= {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": SCRATCH.name}
@@ -23,8 +24,9 @@ INTERPRETED = os.environ.get("NUMBA_DISABLE_JIT") == "1"
 
 with atheris.instrument_imports(include=["fastlm", "fastlm_kernels"] if INTERPRETED else ["fastlm"]):
     from fastlm import FastlmError, formats
+    from fastlm.core.text_clouds import holds_cloud
 
-    for module in ("obj", "ply", "stl", "gltf", "off", "vrml", "xyz", "frgc", "bosphorus"):
+    for module in ("obj", "ply", "stl", "gltf", "off", "vrml", "xyz", "frgc", "bosphorus", "pcd"):
         import_module(f"fastlm.formats.scans.{module}")
 
 
@@ -36,14 +38,22 @@ def write_seeds(folder: Path) -> None:
             save(sheet, folder / name)
     for name, save in scan_files.GRIDS.items():
         save(sheet.vertices.reshape(3, 3, 3), sheet.image, folder / name)
+    for name, (save, library) in device_files.WRITERS.items():
+        if library not in ("pxr", "DracoPy"):  # which read in a process of their own
+            save(scan_files.sheet(4), folder / re.sub(r"\.(asc|txt|pts)$", r"-\1.xyz", name))  # one reader has all four
     for name, text in landmark_files.FOREIGN.items():
         scan_files.write(folder / name, text)
+    for name, (text, *_) in (morphometric_files.COHORTS | morphometric_files.SINGLE).items():
+        scan_files.write(folder / name.lower().replace(".dta", ".nts"), text)
+    np.save(folder / "rows.npy", morphometric_files.POINTS)
+    np.savez(folder / "rows.npz", points=morphometric_files.POINTS, ids=["a", "b"], names=morphometric_files.NAMES)
 
 
 def read(path: Path) -> None:
     if path.name.endswith(formats.LANDMARK_SUFFIXES):
         formats.read_specimens(path)
         return
+    holds_cloud(path)
     scan = formats.read_scan(path.with_name("materials.obj") if path.suffix == ".mtl" else path)
     if scan.triangles is not None:
         assert 0 <= scan.triangles.min() <= scan.triangles.max() < len(scan.vertices)

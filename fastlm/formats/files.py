@@ -7,11 +7,12 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
+from importlib.util import find_spec
 from pathlib import Path, PureWindowsPath
 
 from fastlm.core.errors import FastlmError, LandmarkError, ScanError
 from fastlm.formats.limits import MAX_UNPACKED_BYTES
-from fastlm.formats.sources import Source
+from fastlm.formats.sources import COPY_PREFIX, Source
 
 PathLike = str | os.PathLike[str]
 
@@ -28,6 +29,12 @@ def check_file(path: Path, limit: int, error: type[FastlmError]) -> None:
         raise error(f"{path}: the file is empty")
     if status.st_size > limit:
         raise error(f"{path}: it has {status.st_size:,} bytes, and the limit is {limit:,}")
+
+
+def require_extra(name: object, module: str, extra: str) -> None:
+    """Raise ScanError, for the scan of this name, unless the module that this extra brings is installed."""
+    if find_spec(module) is None:
+        raise ScanError(f'{name}: reading it needs an extra; install that with: pip install "fastlm[{extra}]"')
 
 
 @contextmanager
@@ -73,7 +80,7 @@ def suffix_of(path: PathLike, suffixes: Iterable[str]) -> str | None:
 
 def find_beside(folder: Path | None, reference: str) -> Path | None:
     """The local file that a scan in `folder` means, though the reference was written on another machine."""
-    if folder is None:  # the scan came as bytes
+    if folder is None or folder.name.startswith(COPY_PREFIX):  # the scan came as bytes
         return None
     written = PureWindowsPath(reference.strip().strip('"'))  # splits at both kinds of slash
     if written.anchor or ":" in reference:

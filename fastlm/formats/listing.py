@@ -6,12 +6,15 @@ from pathlib import Path
 
 from fastlm.core.errors import ArgumentError
 from fastlm.core.series import DICOM_SUFFIXES, is_series, may_be_slice
+from fastlm.core.text_clouds import SHARED_SUFFIXES, holds_cloud
 from fastlm.core.writing.irreplaceable import SURFACE_SUFFIXES
 from fastlm.core.writing.seals import read_seal
 from fastlm.formats import SCAN_SUFFIXES
 from fastlm.formats.files import suffix_of
 
 PathLike = str | os.PathLike[str]
+# Read only where no other scan has the same name, and the first of these before the others.
+SECOND_CHOICES = (".usdz", ".usdc", ".usd", ".usda", ".drc", ".pcd", *SHARED_SUFFIXES)
 
 
 def list_scans(paths: PathLike | Iterable[PathLike], root: PathLike | None = None) -> dict[str, Path]:
@@ -49,7 +52,7 @@ def find_scans(given: list[Path]) -> list[Path]:
     """Each file once. A file that was named counts whatever it is, so that it is reported if it is no scan."""
     found = dict.fromkeys(scan for path in given for scan in (_scans_in(path) if os.path.isdir(path) else [path]))
     if not found:
-        if derived := next((file for path in given for file in walk(path, SCAN_SUFFIXES)), None):
+        if derived := next((file for path in given for file in walk(path, SCAN_SUFFIXES) if _is_derived(file)), None):
             raise ArgumentError(
                 f"{given[0]}: no scans were found, only meshes that fastlm wrote, such as {derived.name}; "
                 "to take those for scans, name the files"
@@ -63,10 +66,18 @@ def _scans_in(folder: Path) -> list[Path]:
     series: list[Path] = []
     found = sorted(walk(folder, SURFACE_SUFFIXES, series=series))
     files = [file for file in found if not _is_derived(file) and not suffix_of(file, DICOM_SUFFIXES)]
-    scans = [file for file in files if suffix_of(file, SCAN_SUFFIXES)]
+    scans = [file for file in files if suffix_of(file, SCAN_SUFFIXES) and not suffix_of(file, SECOND_CHOICES)]
     # A scanner's own file often lies beside the mesh that was made from it, and is then no further person.
-    captures = set(map(_capture, scans))
-    return scans + series + list({_capture(file): file for file in files if _capture(file) not in captures}.values())
+    captures = {*map(_capture, scans), *((file.parent, file.name.casefold()) for file in scans)}
+    others = [file for file in files if _capture(file) not in captures]
+    others = [file for file in others if not suffix_of(file, SHARED_SUFFIXES) or holds_cloud(file)]
+    return scans + series + list({_capture(file): file for file in sorted(others, key=_rank)}.values())
+
+
+def _rank(file: Path) -> int:
+    """Among the files of one capture, the highest is its scan."""
+    suffix = suffix_of(file, SECOND_CHOICES)
+    return len(SECOND_CHOICES) - SECOND_CHOICES.index(suffix) if suffix else 0
 
 
 def _capture(file: Path) -> tuple[Path, str]:

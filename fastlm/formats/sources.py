@@ -11,6 +11,7 @@ from typing import Any
 from fastlm.core.errors import ArgumentError, ScanError
 from fastlm.formats.limits import MAX_SCAN_BYTES
 
+COPY_PREFIX = "fastlm-copy-of-scan-"  # of the folder that holds a temporary copy
 PIECE_BYTES = 2**24  # read at once, so that an endless stream is refused at the limit
 
 
@@ -62,7 +63,7 @@ def in_memory(given: Any, name: str) -> MemoryFile:
 @contextmanager
 def on_disk(source: MemoryFile, suffix: str) -> Iterator[Path]:
     """A copy in a private folder, for a library that reads only paths. Errors name the source, not the copy."""
-    with tempfile.TemporaryDirectory(prefix="fastlm-") as folder:
+    with tempfile.TemporaryDirectory(prefix=COPY_PREFIX) as folder:
         copy = Path(folder, f"scan{suffix}")
         copy.write_bytes(source.content)
         try:

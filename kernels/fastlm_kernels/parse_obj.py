@@ -1,6 +1,6 @@
 """Wavefront OBJ text to arrays, in one pass."""
 
-from fastlm_kernels.arrays import Bytes, Floats, Ints
+from fastlm_kernels.arrays import Bools, Bytes, Floats, Ints
 from fastlm_kernels.jit import inline, kernel
 from fastlm_kernels.parse_numbers import LOWER, PADDING, at, read_digits, read_number
 
@@ -53,9 +53,16 @@ def _index(text: Bytes, i: int, count: int) -> tuple[int, int]:
 
 @kernel
 def parse_obj(
-    text: Bytes, vertices: Floats, colors: Floats, triangles: Ints, uv: Floats, uv_triangles: Ints, marks: Ints
+    text: Bytes,
+    vertices: Floats,
+    colors: Floats,
+    triangles: Ints,
+    fanned: Bools,
+    uv: Floats,
+    uv_triangles: Ints,
+    marks: Ints,
 ) -> tuple[int, int, int, int, int, int, int]:
-    """Fill the arrays from their first rows. Polygons become fans.
+    """Fill the arrays from their first rows. Polygons become fans, whose later triangles are set in fanned (T,).
 
     vertices (N, 3), colors (N, 3), triangles (T, 3). Texture coordinates are only counted if uv has no rows; else
     uv (U, 2) and uv_triangles (T, 3) are filled, with -1 where a face has none. marks (K, 2) gets the offset of each
@@ -122,6 +129,8 @@ def parse_obj(
                     triangles[triangle_count, 0] = first
                     triangles[triangle_count, 1] = last
                     triangles[triangle_count, 2] = row
+                    if corners > 2:
+                        fanned[triangle_count] = True
                     if with_uv:
                         uv_triangles[triangle_count, 0] = first_uv
                         uv_triangles[triangle_count, 1] = last_uv

@@ -1,3 +1,5 @@
+from itertools import combinations
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -43,11 +45,14 @@ def test_agrees_with_the_slow_parser(tmp_path_factory, text):
     folder = tmp_path_factory.mktemp("obj")
     files.write(folder / "a.mtl", "newmtl m\nmap_Kd a.png\n")
     Image.new("RGB", (2, 2)).save(folder / "a.png")
-    scan, (vertices, triangles, uv, uv_triangles) = read(folder, text), parse_obj(text)
+    scan, (vertices, uv, polygons) = read(folder, text), parse_obj(text)
     np.testing.assert_allclose(scan.vertices, vertices, rtol=1e-14, atol=1e-290)
     np.testing.assert_allclose(scan.texture.uv_map.uv, uv, rtol=1e-6, atol=1e-30)
-    assert scan.triangles.tolist() == triangles
-    assert scan.texture.uv_map.corners.tolist() == uv_triangles
+    triangles = np.stack([scan.triangles, scan.texture.uv_map.corners], axis=2).tolist()
+    for polygon in polygons:
+        for _ in polygon[2:]:
+            assert tuple(map(tuple, triangles.pop(0))) in {*combinations(polygon + polygon, 3), (polygon[0],) * 3}
+    assert not triangles
 
 
 @pytest.mark.parametrize(

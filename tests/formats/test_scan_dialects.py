@@ -33,8 +33,8 @@ def test_numbers_agree_with_float(values, form, gap):
     np.testing.assert_allclose(found, [float(word) for word in words], rtol=1e-14, atol=1e-290)
 
 
-@given(st.lists(st.lists(st.integers(0, 7), min_size=3, max_size=6), min_size=1, max_size=8))
-def test_polygons_of_mixed_sizes_become_fans(tmp_path_factory, polygons):
+@given(st.lists(st.sets(st.integers(0, 7), min_size=3, max_size=6).map(sorted), min_size=1, max_size=8))
+def test_convex_polygons_of_mixed_sizes_become_fans(tmp_path_factory, polygons):
     folder, points = tmp_path_factory.mktemp("polygons"), files.rows("%d %d %d\n", POINTS)
     lists = [" ".join(map(str, polygon)) for polygon in polygons]
     faces = "".join(f"{len(polygon)} {text} 1\n" for polygon, text in zip(polygons, lists, strict=True))
@@ -156,7 +156,7 @@ def test_vrml_faults(tmp_path, scene, cause):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"extensionsRequired": ["KHR_draco_mesh_compression"]}, "without mesh compression"),
+        ({"extensionsRequired": ["EXT_meshopt_compression"]}, "without mesh compression"),
         ({"buffers": [{"uri": "gone.bin", "byteLength": 4}]}, "not beside it"),
         ({"buffers": [{"uri": "mesh data.bin", "byteLength": 10**6}]}, "mesh data.bin is cut"),
         ({"asset": {"version": "1.0"}}, "version 2 is read"),

@@ -117,7 +117,7 @@ CLAIMS = {
     "a.vtk": b"# vtk DataFile Version 2.0\nx\nASCII\nDATASET POLYDATA\nPOINTS 2000000000 float\n",
     "a.vtp": b'<VTKFile type="PolyData"><PolyData><Piece NumberOfPoints="2000000000">',
     "a.gltf": b'{"asset": {"version": "2.0"}, "accessors": [{"bufferView": 0, "count": 2000000000}],'
-    b'"meshes": [{"primitives": [{"attributes": {"POSITION": 0}}]}]}',
+    b'"nodes": [{"mesh": 0}], "meshes": [{"primitives": [{"attributes": {"POSITION": 0}}]}]}',
 }
 
 

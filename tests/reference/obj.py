@@ -4,8 +4,8 @@ import re
 
 
 def parse_obj(text):
-    """Vertices, triangles, texture coordinates, and the triangles' rows of those."""
-    vertices, triangles, uv, uv_triangles = [], [], [], []
+    """Vertices, texture coordinates, and each polygon's corners as pairs of rows of those."""
+    vertices, uv, polygons = [], [], []
     for line in re.sub(r"\\(\r\n|\r|\n)", " ", text).splitlines():
         keyword, *words = line.partition("#")[0].split() or [""]
         if keyword == "v":
@@ -14,11 +14,8 @@ def parse_obj(text):
             uv.append([float(word) for word in words[:2]])
         elif keyword == "f":
             corners = [[*word.split("/"), ""] for word in words]
-            for second in range(1, len(corners) - 1):
-                three = corners[0], corners[second], corners[second + 1]
-                triangles.append([_row(corner[0], vertices) for corner in three])
-                uv_triangles.append([_row(corner[1], uv) if corner[1] else -1 for corner in three])
-    return vertices, triangles, uv, uv_triangles
+            polygons.append([(_row(v, vertices), _row(vt, uv) if vt else -1) for v, vt, *_ in corners])
+    return vertices, uv, polygons
 
 
 def _row(word, rows):

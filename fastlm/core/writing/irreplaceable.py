@@ -6,12 +6,14 @@ from pathlib import Path
 
 from fastlm.core.errors import ArgumentError
 from fastlm.core.series import DICOM_SUFFIXES, has_dicom_mark
+from fastlm.core.text_clouds import SHARED_SUFFIXES, holds_cloud
 from fastlm.core.writing.seals import read_seal
 from fastlm_schema import results
 
 # What scanners and mesh tools save a head as, whether or not fastlm reads it.
 SURFACE_SUFFIXES = (
     *(".obj", ".ply", ".stl", ".glb", ".gltf", ".off", ".wrl", ".vrml", ".vtk", ".vtp", ".xyz"),
+    *SHARED_SUFFIXES,
     *(".abs", ".abs.gz", ".bnt", ".obj.gz", ".ply.gz", ".stl.gz", ".wrl.gz", ".wrz"),
     *(".fbx", ".usd", ".usda", ".usdc", ".usdz", ".dae", ".3ds", ".3mf", ".amf", ".x3d", ".u3d", ".abc", ".blend"),
     *(".drc", ".ctm", ".vtu", ".pcd", ".e57", ".las", ".laz", ".ptx", ".tom", ".tsb", ".om", ".3df"),
@@ -55,4 +57,6 @@ def may_be_scan(path: Path) -> bool:
 
 
 def _is_scan(path: Path) -> bool:
+    if path.name.lower().endswith(SHARED_SUFFIXES):
+        return holds_cloud(path)
     return path.name.lower().endswith(SURFACE_SUFFIXES) and not (path.is_file() and read_seal(path))

@@ -26,7 +26,16 @@ _READERS = {
     ".vrml": "vrml",
     ".vtk": "vtk",
     ".vtp": "vtk",
+    ".usdz": "usd",
+    ".usd": "usd",
+    ".usda": "usd",
+    ".usdc": "usd",
+    ".drc": "draco",
+    ".pcd": "pcd",
     ".xyz": "xyz",
+    ".asc": "xyz",
+    ".txt": "xyz",
+    ".pts": "xyz",
     ".abs": "frgc",
     ".abs.gz": "frgc",
     ".bnt": "bosphorus",
@@ -35,7 +44,21 @@ _VOLUMES = "fastlm.formats.volumes"
 _VOLUME_READERS = {".nii": "nifti", ".nii.gz": "nifti", ".nrrd": "nrrd", **dict.fromkeys(DICOM_SUFFIXES, "dicom")}
 SCAN_SUFFIXES = (*_READERS, *_VOLUME_READERS)
 # The other readers' libraries need a path, and get a temporary copy of a scan that comes as bytes.
-_READ_FROM_MEMORY = {"nifti", "nrrd", "obj", "ply", "stl", "gltf", "off", "vrml", "xyz", "frgc", "bosphorus"}
+_READ_FROM_MEMORY = {
+    "nifti",
+    "nrrd",
+    "obj",
+    "ply",
+    "stl",
+    "gltf",
+    "draco",
+    "pcd",
+    "off",
+    "vrml",
+    "xyz",
+    "frgc",
+    "bosphorus",
+}
 # Formats that are not read -> the way out.
 _ADVICE = {
     (".fbx", ".dae", ".3ds", ".abc", ".blend", ".x3d"): "export it as GLB or OBJ, from your scanning app or Blender",

@@ -1,155 +1,168 @@
-"""glTF and GLB, through trimesh, which is handed only the geometry of a file that has been checked."""
+"""The default scene of a glTF or GLB file as a viewer shows it before any animation: placed, morphed and skinned."""
 
-import binascii
-import io
 import json
-import struct
-from functools import cache
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from itertools import count
 from typing import Any
 from urllib.parse import unquote
 
 import numpy as np
-from trimesh.exchange.gltf import load_gltf
 
 from fastlm.core.errors import ScanError
 from fastlm.core.scan import Scan
 from fastlm.core.texture import unusable
-from fastlm.formats.files import check_file, find_beside, quote
-from fastlm.formats.limits import MAX_PARTS, MAX_SCAN_BYTES, check_counts
+from fastlm.formats.limits import MAX_PARTS, check_counts
+from fastlm.formats.scans import draco
+from fastlm.formats.scans.gltf_data import DRACO, Gltf, from_data_uri
 from fastlm.formats.scans.images import Images
 from fastlm.formats.scans.parts import Part, join_parts
-from fastlm.formats.sources import Source, size_of
+from fastlm.formats.sources import Source
+from fastlm_kernels.arrays import Floats, Ints
 
-GLB_HEADER = struct.Struct("<4sIII4s")  # magic, version, the file's length, then the JSON chunk's length and type
 POINTS, TRIANGLES, STRIP, FAN = 0, 4, 5, 6
-ATTRIBUTES = ("POSITION", "COLOR_0", "TEXCOORD_0")
-# The other extensions that a file may require pack or quantise its geometry.
-HARMLESS = ("KHR_materials_", "KHR_texture_", "EXT_texture_", "KHR_lights_")
-# What trimesh, and the walk through the document, raise when a value has the wrong form.
-FAULTS = (LookupError, TypeError, ValueError, AttributeError, AssertionError, ArithmeticError, RecursionError)
+# What the walk through the document raises when a value has the wrong form.
+FAULTS = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError)
+Attribute = Callable[[str], np.ndarray]
 
 
 def read_gltf(path: Source) -> Scan:
     try:
-        return _read(path)
+        return _read(Gltf(path))
     except json.JSONDecodeError as error:
         raise ScanError(f"{path}: line {error.lineno}: is cut, or is not valid JSON: {error.msg}") from None
     except FAULTS as error:
         raise ScanError(f"{path}: is not valid glTF: {type(error).__name__}: {error}") from None
 
 
-def _read(path: Source) -> Scan:
-    document, chunk = _unpack(path)
-    if not str(document["asset"]["version"]).startswith("2."):
-        raise ScanError(f"{path}: it is glTF {quote(str(document['asset']['version']))}, and version 2 is read")
-    for extension in document.get("extensionsRequired", []):
-        if not extension.startswith(HARMLESS):
-            raise ScanError(f"{path}: it needs {quote(extension)}; export it again without mesh compression")
-    if max(len(document.get(key, ())) for key in ("nodes", "buffers", "materials")) > MAX_PARTS:
-        raise ScanError(f"{path}: it passes the limit of {MAX_PARTS:,} nodes, buffers or materials")
-    buffers = [_buffer(entry, chunk, path) for entry in document.get("buffers", [])]
-    numbered: Any = {str(number): buffer for number, buffer in enumerate(buffers)}
-    loaded = load_gltf(io.BytesIO(json.dumps(_geometry(document, path)).encode()), resolver=numbered)
+def _read(gltf: Gltf) -> Scan:
+    nodes = gltf.document.get("nodes", [])
+    children = {child for node in nodes for child in node.get("children", [])}
+    roots = [number for number in range(len(nodes)) if number not in children]
+    scene = gltf.entry("scenes", gltf.document.get("scene", 0)) if gltf.document.get("scenes") else {"nodes": roots}
+    shown = dict(_posed(gltf, scene.get("nodes", [])))
+    placed = _primitives(gltf, list(shown))
+    poses = dict(_posed(gltf, roots)) if "skins" in gltf.document else shown  # a joint may lie outside the scene
     images, parts = Images(), []
-    image_of = cache(lambda material: _image(document, int(material), buffers, images, path))
-    poses = {loaded["base_frame"]: np.eye(4)}
-    for edge in loaded["graph"]:  # parents come first
-        pose = poses[edge["frame_to"]] = poses[edge["frame_from"]] @ edge["matrix"]
-        if "geometry" not in edge:
-            continue
-        mesh = loaded["geometry"][edge["geometry"]]
-        uv, image, colors = None, -1, mesh.get("vertex_colors")
-        if (visual := mesh.get("visual")) is not None:
-            uv, colors = visual.uv, visual.vertex_attributes.data.get("color")
-            image = image_of(visual.material.name)
-        parts.append(Part(mesh["vertices"], mesh.get("faces"), colors, uv, image=image, pose=pose))
-    return join_parts(parts, str(path), images)
+    image_of = cache(partial(_image, gltf, images))
+    for number, primitive in placed:
+        node = nodes[number]
+        attribute, indices = _arrays(gltf, primitive)
+        vertices, pose = _morphed(gltf, attribute("POSITION"), primitive, node), shown[number]
+        if "skin" in node:  # the joints place it, and its own node does not
+            vertices, pose = _skinned(gltf, vertices, primitive, attribute, node["skin"], poses), np.eye(4)
+        given, uv = primitive["attributes"], None
+        triangles = _triangles(primitive.get("mode", TRIANGLES), indices, len(vertices))
+        image = image_of(primitive["material"]) if "material" in primitive and triangles is not None else -1
+        if image >= 0 and "TEXCOORD_0" in given:
+            uv = attribute("TEXCOORD_0").astype(np.float32)
+            uv[:, 1:2] = 1 - uv[:, 1:2]  # glTF's v runs down
+        colors = attribute("COLOR_0") if "COLOR_0" in given else None
+        parts.append(Part(vertices, triangles, colors, uv, image=image, pose=pose))
+    return join_parts(parts, str(gltf.path), images)
 
 
-def _unpack(path: Source) -> tuple[Any, memoryview]:
-    """The JSON document, and a GLB's binary chunk."""
-    data = np.empty(size_of(path), np.uint8).data  # writable, so that the triangles need no copy
-    with path.open("rb") as file:
-        data = data[: file.readinto(data)]
-    if data[:4] != b"glTF":
-        return json.loads(bytes(data)), data[:0]
-    _, _, length, json_length, _ = GLB_HEADER.unpack(bytes(data[: GLB_HEADER.size]).ljust(GLB_HEADER.size, b"\xff"))
-    if len(data) < length:
-        raise ScanError(f"{path}: byte {len(data):,}: the file is cut: its header states {length:,} bytes")
-    end = GLB_HEADER.size + json_length
-    return json.loads(bytes(data[GLB_HEADER.size : end])), data[end + 8 :]
+def _posed(gltf: Gltf, roots: list[int]) -> Iterator[tuple[int, Floats]]:
+    """Each node in and below these, with its pose in the scene."""
+    waiting, seen = [(root, np.eye(4)) for root in reversed(roots)], set()
+    while waiting:
+        number, above = waiting.pop()
+        if number in seen:
+            raise ScanError(f"{gltf.path}: is not valid glTF: a node has two parents")
+        seen.add(number)
+        node = gltf.entry("nodes", number)
+        yield number, (pose := above @ _transform(node))
+        waiting += [(child, pose) for child in reversed(node.get("children", []))]
 
 
-def _buffer(entry: Any, chunk: memoryview, path: Source) -> memoryview:
-    uri = entry.get("uri")
-    if uri is None:
-        data, name = chunk, "its binary chunk"
-    elif uri.startswith("data:"):
-        data, name = memoryview(_decode(uri)), "a buffer"
-    elif found := find_beside(path.parent, unquote(uri)):
-        check_file(found, MAX_SCAN_BYTES, ScanError)
-        data, name = memoryview(found.read_bytes()), found.name
+def _transform(node: Any) -> Floats:
+    if "matrix" in node:
+        return np.array(node["matrix"], float).reshape(4, 4).T
+    quaternion = np.array(node.get("rotation", (0, 0, 0, 1)), float).reshape(4)
+    x, y, z, w = quaternion / (np.linalg.norm(quaternion) or 1)
+    cross, pose = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]]), np.eye(4)
+    pose[:3, :3] = (np.eye(3) + 2 * w * cross + 2 * cross @ cross) * np.array(node.get("scale", (1, 1, 1)), float)
+    pose[:3, 3] = node.get("translation", (0, 0, 0))
+    return pose
+
+
+def _primitives(gltf: Gltf, numbers: list[int]) -> list[tuple[int, Any]]:
+    """The surfaces and points of these nodes. Nodes can repeat a mesh, so all are counted before any is read."""
+    placed, visits, vertices, corners = [], 0, 0, 0
+    for number in numbers:
+        node = gltf.entry("nodes", number)
+        for primitive in gltf.entry("meshes", node["mesh"])["primitives"] if "mesh" in node else ():
+            if (visits := visits + 1) > MAX_PARTS:
+                raise ScanError(f"{gltf.path}: it passes the limit of {MAX_PARTS:,} parts")
+            if (
+                primitive.get("mode", TRIANGLES) in (POINTS, TRIANGLES, STRIP, FAN)
+                and "POSITION" in primitive["attributes"]
+            ):
+                placed.append((number, primitive))
+                vertices += gltf.entry("accessors", primitive["attributes"]["POSITION"])["count"]
+                corners += gltf.entry("accessors", primitive["indices"])["count"] if "indices" in primitive else 0
+    check_counts(gltf.path, vertices, corners // 3)
+    return placed
+
+
+def _arrays(gltf: Gltf, primitive: Any) -> tuple[Attribute, Ints | None]:
+    """A primitive's attributes by name, and its indices."""
+    given, packed = primitive["attributes"], primitive.get("extensions", {}).get(DRACO)
+    if gltf.entry("accessors", given["POSITION"]).keys() & {"bufferView", "sparse"}:  # perhaps beside a packed copy
+        indices = gltf.array(primitive["indices"]).ravel() if "indices" in primitive else None
+        return lambda name: gltf.array(given[name]), indices
+    if not packed:
+        raise ScanError(f"{gltf.path}: accessor {given['POSITION']} has no data")
+    triangles, decoded = draco.decode(bytes(gltf.view(packed["bufferView"])), gltf.path)
+    by_name = {name: decoded[number] for name, number in packed["attributes"].items()}
+    if primitive.get("mode") == STRIP:
+        primitive["mode"] = TRIANGLES  # the decoder gives no strips
+    return lambda name: gltf.array(given[name], by_name.get(name)), None if triangles is None else triangles.ravel()
+
+
+def _triangles(mode: int, indices: Ints | None, vertices: int) -> Ints | None:
+    if mode == POINTS:
+        return None
+    rows = np.arange(vertices, dtype=np.int32) if indices is None else indices
+    if mode == TRIANGLES:
+        return rows.reshape(-1, 3)
+    triangles = np.column_stack([rows[:-2], rows[1:-1], rows[2:]])
+    if mode == FAN:
+        triangles[:, 0] = rows[:1]
     else:
-        raise ScanError(f"{path}: its geometry is in {quote(uri)}, which is not beside it")
-    if len(data) < entry["byteLength"]:
-        raise ScanError(f"{path}: {name} is cut: it has {len(data):,} of {entry['byteLength']:,} bytes")
-    return data
+        triangles[1::2] = triangles[1::2, ::-1]  # every other triangle of a strip runs backwards
+    return triangles
 
 
-def _decode(uri: str) -> bytes:
-    return binascii.a2b_base64(uri.partition(",")[2])
+def _morphed(gltf: Gltf, vertices: Floats, primitive: Any, node: Any) -> Floats:
+    weights = node.get("weights", gltf.entry("meshes", node["mesh"]).get("weights", []))
+    for weight, target in zip(weights, primitive.get("targets", []), strict=False):
+        if weight and "POSITION" in target:
+            vertices = vertices + float(weight) * gltf.array(target["POSITION"]).reshape(vertices.shape).astype(float)
+    return vertices
 
 
-def _geometry(document: Any, path: Source) -> dict[str, Any]:
-    """The document without images, normals, animations or names. Its counts lie within the limits."""
-    accessors, meshes, vertices, corners = [], [], 0, 0
-
-    def keep(index: int) -> int:
-        accessor = document["accessors"][index]
-        if "sparse" in accessor or "bufferView" not in accessor or accessor["count"] < 0:
-            raise ScanError(f"{path}: accessor {index} is sparse or has no data; export the file again without that")
-        accessors.append(accessor)
-        return len(accessors) - 1
-
-    for mesh in document.get("meshes", []):
-        primitives = []
-        for primitive in mesh["primitives"]:
-            mode, given = primitive.get("mode", TRIANGLES), primitive["attributes"]
-            if mode == FAN:
-                raise ScanError(f"{path}: it holds triangle fans, which are not read; export it with plain triangles")
-            if mode not in (POINTS, TRIANGLES, STRIP) or "POSITION" not in given:
-                continue
-            kept = {"mode": mode, "attributes": {name: keep(given[name]) for name in ATTRIBUTES if name in given}}
-            vertices += max(accessors[index]["count"] for index in kept["attributes"].values())
-            if "indices" in primitive:
-                kept["indices"] = keep(primitive["indices"])
-                corners += accessors[-1]["count"]
-            primitives.append(kept | {key: primitive[key] for key in ("material",) if key in primitive})
-        meshes.append({"primitives": primitives})
-    check_counts(path, vertices, corners // 3)
-    fields = ("children", "mesh", "matrix", "translation", "rotation", "scale")
-    nodes = [{key: node[key] for key in fields if key in node} for node in document.get("nodes", [])]
-    placed = sum(len(meshes[node["mesh"]]["primitives"]) for node in nodes if "mesh" in node)
-    if max(placed, sum(len(mesh["primitives"]) for mesh in meshes)) > MAX_PARTS:
-        raise ScanError(f"{path}: it passes the limit of {MAX_PARTS:,} parts")
-    children = [child for node in nodes for child in node.get("children", [])]
-    if len(set(children)) < len(children):
-        raise ScanError(f"{path}: is not valid glTF: a node has two parents")
-    scenes = document.get("scenes") or [{"nodes": sorted(set(range(len(nodes))) - set(children))}]
-    return {
-        "buffers": [{"uri": str(number)} for number in range(len(document.get("buffers", [])))],
-        "bufferViews": document.get("bufferViews", []),
-        "accessors": accessors,
-        "materials": [{"name": str(number)} for number in range(len(document.get("materials", [])))],
-        "meshes": meshes,
-        "nodes": nodes,
-        "scenes": [{"nodes": scenes[document.get("scene", 0)].get("nodes", [])}],
-    }
+def _skinned(
+    gltf: Gltf, vertices: Floats, primitive: Any, attribute: Attribute, number: int, poses: dict[int, Floats]
+) -> Floats:
+    """Linear blend skinning."""
+    skin = gltf.entry("skins", number)
+    matrices = np.array([poses[joint] for joint in skin["joints"]])
+    if "inverseBindMatrices" in skin:
+        matrices = matrices @ gltf.array(skin["inverseBindMatrices"])[: len(matrices)].reshape(-1, 4, 4).swapaxes(1, 2)
+    points, moved, total = np.column_stack([vertices, np.ones(len(vertices))]), np.zeros((len(vertices), 3)), 0.0
+    for group in count():
+        if group and f"JOINTS_{group}" not in primitive["attributes"]:
+            break
+        for joints, weights in zip(attribute(f"JOINTS_{group}").T, attribute(f"WEIGHTS_{group}").T, strict=True):
+            moved += weights[:, None] * np.einsum("nij,nj->ni", matrices[joints, :3], points)
+            total = total + weights[:, None]
+    return moved / total  # rounded weights do not quite sum to 1
 
 
-def _image(document: Any, material: int, buffers: list[memoryview], images: Images, path: Source) -> int:
+def _image(gltf: Gltf, images: Images, material: int) -> int:
     """The index in `images` of a material's colour, or -1."""
-    entry = document["materials"][material]
+    entry = gltf.entry("materials", material)
     # Scanning apps often make a face emit its colour, so that viewers do not light it.
     use = entry.get("pbrMetallicRoughness", {}).get("baseColorTexture") or entry.get("emissiveTexture")
     if use is None:
@@ -158,16 +171,14 @@ def _image(document: Any, material: int, buffers: list[memoryview], images: Imag
     if use.get("texCoord", 0) != 0 or "KHR_texture_transform" in use.get("extensions", {}):
         images.note(unusable(name, "its coordinates are transformed, or are a second set"))
         return -1
-    texture = document["textures"][use["index"]]
+    texture = gltf.entry("textures", use["index"])
     source = texture.get("extensions", {}).get("EXT_texture_webp", texture).get("source")
     if source is None:
         images.note(unusable(name, "it is compressed for a graphics card"))
         return -1
-    image, name = document["images"][source], f"number {source + 1}"
+    image, name = gltf.entry("images", source), f"number {source + 1}"
     if "bufferView" in image:
-        view = document["bufferViews"][image["bufferView"]]
-        start = view.get("byteOffset", 0)
-        return images.add(bytes(buffers[view["buffer"]][start : start + view["byteLength"]]), name)
+        return images.add(bytes(gltf.view(image["bufferView"])), name)
     if image["uri"].startswith("data:"):
-        return images.add(_decode(image["uri"]), name)
-    return images.find(path.parent, [unquote(image["uri"])])
+        return images.add(from_data_uri(image["uri"]), name)
+    return images.find(gltf.path.parent, [unquote(image["uri"])])

@@ -14,9 +14,10 @@ from fastlm.formats.limits import MAX_TRIANGLES, MAX_VERTICES
 from fastlm.formats.scans.images import Images
 from fastlm.formats.scans.mtl import read_materials
 from fastlm.formats.scans.numbers import read_padded
+from fastlm.formats.scans.polygons import triangulate
 from fastlm.formats.sources import Source
 from fastlm_kernels import parse_obj as parser
-from fastlm_kernels.arrays import Bytes, Floats, Ints
+from fastlm_kernels.arrays import Bools, Bytes, Floats, Ints
 from fastlm_kernels.parse_numbers import PADDING
 
 CAUSES = {
@@ -76,11 +77,12 @@ def _parse(text: Bytes, name: str, uv_rows: int = 0, mark_rows: int = FIRST_MARK
         vertices = np.empty((min(len(text) // vertex_bytes + 1, MAX_VERTICES), 3))
         colors = np.empty(vertices.shape, np.float32)
         triangles = np.empty((min(len(text) // triangle_bytes, MAX_TRIANGLES), 3), np.int32)
+        fanned = np.zeros(len(triangles), bool)
         marks = np.empty((mark_rows, 2), np.int64)
         uv = np.empty((min(uv_rows, 3 * MAX_TRIANGLES), 2), np.float32)
         uv_triangles = np.empty((len(triangles) if uv_rows else 0, 3), np.int32)
         status, offset, vertex_count, color_count, triangle_count, uv_count, mark_count = parser.parse_obj(
-            text, vertices, colors, triangles, uv, uv_triangles, marks
+            text, vertices, colors, triangles, fanned, uv, uv_triangles, marks
         )
         if status != parser.FULL:
             break
@@ -91,6 +93,9 @@ def _parse(text: Bytes, name: str, uv_rows: int = 0, mark_rows: int = FIRST_MARK
     # Gives back the spare rows, with no copy.
     vertices.resize((vertex_count, 3), refcheck=False)
     triangles.resize((triangle_count, 3), refcheck=False)
+    if fanned[:triangle_count].any():
+        places = _unfolded(vertices, triangles, fanned[:triangle_count])
+        triangles, uv_triangles = triangles.take(places), uv_triangles.take(places) if uv_rows else uv_triangles
     return Parsed(
         vertices,
         colors[:vertex_count] if color_count == vertex_count else None,
@@ -101,6 +106,14 @@ def _parse(text: Bytes, name: str, uv_rows: int = 0, mark_rows: int = FIRST_MARK
         mark_count,
         marks[:mark_count],
     )
+
+
+def _unfolded(vertices: Floats, triangles: Ints, fanned: Bools) -> Ints:
+    """(T, 3) places in the flattened fans, for triangles that also suit concave polygons."""
+    is_new = np.ones(triangles.shape, bool)
+    is_new[:, 0] = is_new[:, 1] = ~fanned
+    places, sizes = np.flatnonzero(is_new), np.diff(np.flatnonzero(~fanned), append=len(fanned)) + 2
+    return places[triangulate(vertices, triangles.take(places), np.cumsum(sizes) - sizes, sizes)]
 
 
 def _check_whole(text: Bytes, parsed: Parsed, name: str) -> None:

@@ -8,10 +8,10 @@ import numpy as np
 from fastlm.core.errors import ScanError
 from fastlm.core.scan import Scan
 from fastlm.formats.limits import check_counts
-from fastlm.formats.scans.parts import fans
+from fastlm.formats.scans.polygons import triangulate
 from fastlm.formats.scans.tables import load_rows
 from fastlm.formats.sources import Source
-from fastlm_kernels.arrays import Ints
+from fastlm_kernels.arrays import Floats, Ints
 
 GAP = rb"(?:\s|#[^\r\n]*)*+"
 HEADER = re.compile(
@@ -38,11 +38,11 @@ def read_off(path: Source) -> Scan:
     columns = (0, 1, 2, color, color + 1, color + 2) if header[1] else (0, 1, 2)
     table = load_rows(lines[:count], numbers, path, "a vertex", usecols=columns)
     faces = slice(count, count + face_count)
-    triangles = _triangles(lines[faces], numbers[faces], path) if face_count else None
+    triangles = _triangles(table[:, :3], lines[faces], numbers[faces], path) if face_count else None
     return Scan(table[:, :3], triangles, table[:, 3:] if header[1] else None, name=str(path))
 
 
-def _triangles(lines: list[bytes], numbers: Sequence[int], path: Source) -> Ints:
+def _triangles(vertices: Floats, lines: list[bytes], numbers: Sequence[int], path: Source) -> Ints:
     """A row holds a count, that many corners, and perhaps a colour."""
     table = load_rows(lines, numbers, path, "a face", dtype=np.int32, usecols=range(4))
     sizes = table[:, 0]
@@ -55,5 +55,6 @@ def _triangles(lines: list[bytes], numbers: Sequence[int], path: Source) -> Ints
         rows = np.flatnonzero(sizes == size).tolist()
         some, their_numbers = [lines[row] for row in rows], [numbers[row] for row in rows]
         corners = load_rows(some, their_numbers, path, "a face", dtype=np.int32, usecols=range(1, size + 1))
-        polygons.append(corners.ravel()[fans(np.arange(len(corners)) * size, np.full(len(corners), size))])
+        flat, starts = corners.ravel(), np.arange(len(corners)) * size
+        polygons.append(flat[triangulate(vertices, flat, starts, np.full(len(corners), size))])
     return np.vstack(polygons)

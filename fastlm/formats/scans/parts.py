@@ -1,4 +1,4 @@
-"""What the readers share: polygons to triangles, and several parts to one scan."""
+"""Several parts of a file as one scan."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,7 +12,7 @@ from fastlm.core.scan import Scan
 from fastlm.core.texture import Texture, UvMap
 from fastlm.formats.limits import check_counts
 from fastlm.formats.scans.images import Images
-from fastlm_kernels.arrays import Floats, Ints
+from fastlm_kernels.arrays import Floats
 
 GREY = 128  # for a part without colours, beside parts that have them
 
@@ -28,16 +28,6 @@ class Part:
     uv_triangles: Any = None  # (T, 3): rows of uv; None if there is a row for each vertex
     image: Any = -1  # an index among the scan's images, or one for each triangle
     pose: Floats | None = None  # (4, 4): to the file's frame
-
-
-def fans(starts: Ints, sizes: Ints) -> Ints:
-    """(T, 3) places in a flat list of corners, for the polygons of these sizes that start there."""
-    counts = np.maximum(sizes - 2, 0)
-    if (counts == 1).all():
-        return starts[:, None] + np.arange(3)
-    firsts = np.repeat(starts, counts)
-    seconds = firsts + 1 + np.arange(len(firsts)) - np.repeat(np.cumsum(counts) - counts, counts)
-    return np.column_stack([firsts, seconds, seconds + 1])
 
 
 def join_parts(parts: Sequence[Part], name: str, images: Images | None = None) -> Scan:

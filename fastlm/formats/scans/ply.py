@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 
 from fastlm.core.errors import ScanError
-from fastlm.core.scan import Scan
+from fastlm.core.scan import Scan, is_far_out
 from fastlm.formats.scans.images import Images
 from fastlm.formats.scans.parts import Part, join_parts
 from fastlm.formats.scans.ply_header import Header, read_header
 from fastlm.formats.scans.ply_tables import Tables, binary_tables, text_tables
+from fastlm.formats.scans.polygons import split_polygons
 from fastlm.formats.sources import Source
+from fastlm_kernels.arrays import Ints
 
 AXES = ("x", "y", "z")
 COLORS = (("red", "green", "blue"), ("diffuse_red", "diffuse_green", "diffuse_blue"), ("r", "g", "b"))
@@ -43,8 +45,10 @@ def read_ply(path: Source) -> Scan:
     corners = next((name for name in CORNERS if _is_list(faces[0], name)), None)
     if corners is None:
         raise ScanError(f"{path}: its header gives the faces no list named {CORNERS[0]}")
-    triangles = _fans([table[corners] for table in faces])
-    mapping = _mapping(points[0], faces, corners, indices) if images.found else {}
+    polygons = [table[corners] for table in faces]
+    splits = [split_polygons(vertices, rows) if rows.shape[1] >= 3 else None for rows in polygons]
+    triangles = _triangles(polygons, splits)
+    mapping = _mapping(points[0], faces, corners, splits, indices) if images.found else {}
     return join_parts([Part(vertices, triangles, colors, **mapping)], str(path), images)
 
 
@@ -55,6 +59,8 @@ def _by_miniply(data: bytes, header: Header, path: Path) -> Scan | None:
     points, faces = header.elements[0], header.elements[-1]
     known = dict.fromkeys((*AXES, "nx", "ny", "nz"), "=f4") | dict.fromkeys((*COLORS[0], "alpha"), "=u1")
     if points.lists or not known.items() >= points.types.items():
+        return None
+    if any(data.find(mark, header.size) >= 0 for mark in b",#("):  # a decimal comma, or a NaN as Windows writes it
         return None
     text = np.frombuffer(data, np.uint8)[header.size - 1 :]
     breaks = np.flatnonzero(text[:-2] == ord("\n"))  # before each row
@@ -70,7 +76,8 @@ def _by_miniply(data: bytes, header: Header, path: Path) -> Scan | None:
 
     with suppress(RuntimeError, TypeError, ScanError):  # NumPy then names the place
         vertices, triangles, _, _, colors = pyvista_miniply.read(path, read_normals=False, read_uv=False)
-        if _length(vertices) == points.count and _length(triangles) == face_count:
+        # It rounds to single precision, which blurs far points, though the text may have every digit.
+        if _length(vertices) == points.count and _length(triangles) == face_count and not is_far_out(vertices):
             return Scan(
                 vertices, triangles if face_count else None, colors if _length(colors) else None, name=str(path)
             )
@@ -91,17 +98,24 @@ def _columns(table: np.ndarray, names: tuple[str, ...]) -> np.ndarray | None:
     return np.column_stack([table[name] for name in names])
 
 
-def _fans(polygons: list[np.ndarray]) -> np.ndarray:
-    """Triangles from tables of polygons, (F, corners) each."""
+def _triangles(polygons: list[np.ndarray], splits: list[Ints | None]) -> np.ndarray:
+    """From tables of values at the corners of polygons, (F, corners) each, and `split_polygons` of each."""
     if len(polygons) == 1 and polygons[0].shape[1] == 3:
         # Copying each row as one block is several times faster than NumPy's copy of unaligned numbers.
         rows = polygons[0]
         return rows.view(f"V{3 * rows.itemsize}").copy().view(rows.dtype)
-    fans = [rows[:, [0, corner, corner + 1]] for rows in polygons for corner in range(1, rows.shape[1] - 1)]
-    return np.vstack(fans) if fans else np.empty((0, 3), np.int32)
+    triangles = [
+        np.take_along_axis(rows, columns, axis=1)
+        for rows, split in zip(polygons, splits, strict=True)
+        if split is not None
+        for columns in split.swapaxes(0, 1)
+    ]
+    return np.vstack(triangles) if triangles else np.empty((0, 3), np.int32)
 
 
-def _mapping(points: np.ndarray, faces: Tables, corners: str, indices: list[int]) -> dict[str, Any]:
+def _mapping(
+    points: np.ndarray, faces: Tables, corners: str, splits: list[Ints | None], indices: list[int]
+) -> dict[str, Any]:
     """The texture's fields of a Part. MeshLab gives coordinates to each corner, and others to each vertex."""
     if not all(
         _is_list(table, "texcoord") and table["texcoord"].shape[1] == 2 * table[corners].shape[1] for table in faces
@@ -118,4 +132,4 @@ def _mapping(points: np.ndarray, faces: Tables, corners: str, indices: list[int]
         for number, index in enumerate(indices if numbers is not None else ()):
             image[numbers == number] = index
         images.append(np.repeat(image, shape[1], axis=1))
-    return {"uv": np.vstack(uvs), "uv_triangles": _fans(rows), "image": _fans(images)[:, 0]}
+    return {"uv": np.vstack(uvs), "uv_triangles": _triangles(rows, splits), "image": _triangles(images, splits)[:, 0]}

@@ -3,13 +3,14 @@
 import struct
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from fastlm.core.errors import ScanError
 from fastlm.formats.files import quote
 from fastlm.formats.scans.ply_header import Element, Header
-from fastlm.formats.scans.tables import load_rows
+from fastlm.formats.scans.tables import load_rows, plain_numbers
 from fastlm.formats.sources import Source
 
 MAX_LIST = 1024  # items: a polygon has a few corners
@@ -18,7 +19,7 @@ Tables = list[np.ndarray]
 
 
 def text_tables(data: bytes, header: Header, path: Source) -> Iterator[tuple[Element, Tables]]:
-    lines = data[header.size :].splitlines()
+    lines = plain_numbers(data[header.size :]).replace(b",", b".").splitlines()
     numbers: Sequence[int] = range(header.lines + 1, header.lines + 1 + len(lines))
     if not all(map(bytes.strip, lines)):
         numbers = [number for number, line in zip(numbers, lines, strict=True) if line.strip()]
@@ -33,6 +34,8 @@ def text_tables(data: bytes, header: Header, path: Source) -> Iterator[tuple[Ele
 
 def _from_lines(lines: list[bytes], numbers: Sequence[int], element: Element, path: Source) -> Tables:
     what = f"a {element.name} as the header describes it"
+    # Text may hold more digits than the type that is declared.
+    element = replace(element, types={name: kind.replace("f4", "f8") for name, kind in element.types.items()})
     groups = defaultdict(list)
     for row, line in enumerate(lines if element.lists else ()):
         groups[len(line.split())].append(row)
@@ -52,7 +55,7 @@ def _from_lines(lines: list[bytes], numbers: Sequence[int], element: Element, pa
             row = odd[0] if len(odd) else 0
             raise ScanError(f"{path}: line {places[row]}: {quote(some[row])} is not {what}")
         tables.append(table)
-    return tables
+    return _vertices_in_order(tables, groups.values(), element)
 
 
 def binary_tables(data: bytes, header: Header, path: Source) -> Iterator[tuple[Element, Tables]]:
@@ -75,7 +78,18 @@ def binary_tables(data: bytes, header: Header, path: Source) -> Iterator[tuple[E
             record = _record(element, lengths)
             at_every_byte = np.ndarray(len(data) - record.itemsize + 1, record, data, strides=(1,))
             tables.append(at_every_byte[starts])
-        yield element, tables
+        yield element, _vertices_in_order(tables, groups.values(), element)
+
+
+def _vertices_in_order(tables: Tables, places: Iterable[list[int]], element: Element) -> Tables:
+    """Faces know a vertex by its row, so vertices go back into one table, without their lists."""
+    if element.name != "vertex" or len(tables) == 1:
+        return tables
+    order = np.argsort(np.concatenate(list(places)))
+    joined = np.empty(len(order), [field for field in element.types.items() if field[0] not in element.lists])
+    for name in joined.dtype.names or ():
+        joined[name] = np.concatenate([table[name] for table in tables])[order]
+    return [joined]
 
 
 def _walk(

@@ -1,5 +1,6 @@
 """Lines of numbers, through NumPy, with the place of a line that it cannot read."""
 
+import re
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -8,6 +9,16 @@ import numpy as np
 
 from fastlm.core.errors import ScanError
 from fastlm.formats.files import quote
+
+# How Microsoft's C library prints what is no number: -1.#IND00, 1.#QNAN, 1.#INF and -nan(ind).
+WINDOWS_NAN = re.compile(rb"(?i)1[.,]#[a-z]+\d*(?:e[-+]\d+)?|nan\(\w*\)")
+
+
+def plain_numbers(text: bytes) -> bytes:
+    """The text with each NaN as NumPy reads it."""
+    # The search is slow, and few files need it.
+    needed = (b"(" in text and b"nan(" in text.lower()) or (b"#" in text and (b".#" in text or b",#" in text))
+    return WINDOWS_NAN.sub(b"nan", text) if needed else text
 
 
 def load_rows(lines: Sequence[bytes], numbers: Sequence[int], name: object, what: str, **options: Any) -> np.ndarray:
@@ -32,6 +43,8 @@ def load_rows(lines: Sequence[bytes], numbers: Sequence[int], name: object, what
 
 def color_columns(extra: np.ndarray) -> np.ndarray | None:
     """Red, green and blue among the unnamed columns after x, y and z, which may also hold normals or an intensity."""
+    if extra.shape[1] == 4 and extra[:, 0].min() < -2:  # Leica's intensities start at -2048
+        extra = extra[:, 1:]
     if extra.shape[1] >= 3 and _are_normals(extra[:, :3]):
         extra = extra[:, 3:]
     elif extra.shape[1] >= 6 and _are_normals(extra[:, -3:]):

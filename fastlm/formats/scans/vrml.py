@@ -15,7 +15,8 @@ from fastlm.core.texture import unusable
 from fastlm.formats.files import read_unpacked
 from fastlm.formats.limits import MAX_PARTS, check_counts
 from fastlm.formats.scans.images import Images
-from fastlm.formats.scans.parts import Part, fans, join_parts
+from fastlm.formats.scans.parts import Part, join_parts
+from fastlm.formats.scans.polygons import triangulate
 from fastlm.formats.scans.vrml_syntax import MAX_DEPTH, MAX_NODES, Node, Parser
 from fastlm.formats.sources import Source
 from fastlm_kernels.arrays import Floats, Ints
@@ -95,7 +96,7 @@ def _part(shape: Node, pose: Floats, parser: Parser, images: Images, folder: Pat
     ends = np.append(np.flatnonzero(indices < 0), len(indices))  # the last -1 is optional
     starts = np.append(0, ends[:-1] + 1)
     starts, ends = starts[ends > starts], ends[ends > starts]
-    corners = fans(starts, ends - starts)
+    corners = triangulate(vertices, indices, starts, ends - starts)
     if geometry.is_false("ccw"):
         corners = corners[:, ::-1]
     colors = _colors(geometry, palette, indices, len(vertices)) if len(palette) else None

@@ -13,7 +13,8 @@ from fastlm.core.scan import Scan
 from fastlm.formats.limits import check_counts
 from fastlm.formats.reader_process import ReaderProcess
 from fastlm.formats.scans import vtk_process
-from fastlm.formats.scans.parts import Part, fans, join_parts
+from fastlm.formats.scans.parts import Part, join_parts
+from fastlm.formats.scans.polygons import triangulate
 
 _READER = ReaderProcess(vtk_process.__file__)
 LEGACY_COUNTS = re.compile(rb"\n(POINTS|POINT_DATA|POLYGONS|TRIANGLE_STRIPS|CELLS) +(\d{1,18})(?: +(\d{1,18}))?")
@@ -40,7 +41,9 @@ def vtk_part(arrays: dict[str, Any], name: str) -> Part:
     sizes = np.diff(offsets)
     if len(sizes) and (offsets[0] != 0 or sizes.min() < 0 or offsets[-1] != len(corners)):
         raise ScanError(f"{name}: the offsets of its polygons do not fit their {len(corners):,} corners")
-    return Part(arrays["vertices"], corners[fans(offsets[:-1], sizes)], arrays["colors"])
+    return Part(
+        arrays["vertices"], corners[triangulate(arrays["vertices"], corners, offsets[:-1], sizes)], arrays["colors"]
+    )
 
 
 def _check_claims(path: Path) -> str:

@@ -1,30 +1,22 @@
-"""The program that runs VTK's readers, which crash on some damaged files. It imports nothing of fastlm.
-
-It takes pickled paths on standard input until that closes, and answers each with a message or with arrays.
-"""
+"""The program that runs VTK's readers, which crash on some damaged files. It imports nothing of fastlm."""
 
 import os
-import pickle
 import re
-import sys
+import runpy
+from pathlib import Path
 from typing import Any
 
 
-def serve() -> None:
-    answers = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # whatever VTK prints must not pass for an answer
+def answer(path: str) -> Any:
+    """A file's `arrays`, or a message."""
     from vtkmodules.vtkCommonCore import vtkOutputWindow, vtkStringOutputWindow
 
-    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
-        path = pickle.load(sys.stdin.buffer)
-        log = vtkStringOutputWindow()
-        vtkOutputWindow.SetInstance(log)
-        surface = read(path)
-        # The readers give what they could read, and only their log tells that it is not all.
-        complaint = re.search(r"(?m)^(?:ERROR|Generic Warning|Warning).*\n(?:vtk\w+ \(\w+\): )?(.*)", log.GetOutput())
-        answer = complaint[1] if complaint else "it holds no surface" if surface is None else arrays(surface)
-        pickle.dump(answer, answers, pickle.HIGHEST_PROTOCOL)
-        answers.flush()
+    log = vtkStringOutputWindow()
+    vtkOutputWindow.SetInstance(log)
+    surface = read(path)
+    # The readers give what they could read, and only their log tells that it is not all.
+    complaint = re.search(r"(?m)^(?:ERROR|Generic Warning|Warning).*\n(?:vtk\w+ \(\w+\): )?(.*)", log.GetOutput())
+    return complaint[1] if complaint else "it holds no surface" if surface is None else arrays(surface)
 
 
 def read(path: str) -> Any:
@@ -82,4 +74,4 @@ def _filtered(step: Any, surface: Any) -> Any:
 
 
 if __name__ == "__main__":
-    serve()
+    runpy.run_path(str(Path(__file__).parents[1] / "serving.py"))["serve"](answer)
