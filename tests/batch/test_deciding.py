@@ -89,13 +89,13 @@ def test_every_output_chooses_the_same_scans(study):
         for line, table in (
             ("export results.h5 -o long.csv", "long.csv"),
             ("export results.h5 -o aligned.csv --aligned", "aligned.csv"),
-            ("measure results.h5 -o measures.csv -j 1", "measures.csv"),
             ("cohort results.h5 -o cohort --no-maps --landmarks", "cohort/faces.csv"),
         ):
             assert "because they are excluded: 3.ply" in run(f"{line} {option}").output
             assert scans_in(table) == wanted
     with open_results(study) as results:
         assert align_results(results).ids == align_results(dict(results)).ids == ("0.ply", "1.ply", "2.ply")
+        assert fastlm.measuring.measure(results, only_ok=True, jobs=1).ids == ("0.ply", "2.ply")
         fastlm.export_results(results, "points.npz", only_ok=True)
         with np.load("points.npz") as arrays:
             np.testing.assert_array_equal(arrays["points"][1], results["2.ply"].landmarks.points)

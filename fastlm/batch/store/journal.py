@@ -40,9 +40,10 @@ def is_marked(results_path: Path) -> bool:
 
 
 def mark(results_path: Path) -> None:
-    if not is_marked(results_path):
-        with suppress(OSError), results_path.open("ab") as file:  # Windows refuses while R or HDFView has it open
-            file.write(MARK)
+    with suppress(OSError):  # Windows refuses while R or HDFView has it open
+        if results_path.stat().st_nlink <= 1 and not is_marked(results_path):  # a hard link may be a backup
+            with results_path.open("ab") as file:
+                file.write(MARK)
 
 
 def unmark(results_path: Path) -> None:

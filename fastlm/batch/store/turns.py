@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,13 +14,15 @@ from fastlm.batch.store.reader import Results
 from fastlm.batch.store.writer import merge_journal
 from fastlm.core.errors import BusyError, ResultsError
 
+PAUSES = (0.02, 0.2)  # seconds between tries to open: on Windows, a merge leaves the file's name free for a moment
+
 
 class SharedResults:
     """Holds the file's lock only during a turn. Threads may share it."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path)
-        self._state: _State | None = _State(path)
+        self._state: _State | None = _open(self.path)
         self._mutex = threading.RLock()
         self._has_written = False
 
@@ -60,9 +63,17 @@ class SharedResults:
         if self._state is None:
             raise ResultsError(f"{self.path}: it has been closed")
         if not self._state.catch_up():
-            old, self._state = self._state, _State(self.path)
+            old, self._state = self._state, _open(self.path)
             old.close()
         return self._state
+
+
+def _open(path: Path) -> "_State":
+    for pause in PAUSES:
+        with suppress(ResultsError):
+            return _State(path)
+        time.sleep(pause)
+    return _State(path)
 
 
 class _State(Appender):
