@@ -31,6 +31,7 @@ from .core.scan import Scan as Scan
 from .core.version import __version__ as __version__
 from .detection.pipeline import detect as detect
 from .export.results import export_results as export_results
+from .export.scans import export_scans as export_scans
 from .formats.landmarks import read_landmarks as read_landmarks
 from .formats.landmarks import write_landmarks as write_landmarks
 from .formats.scans import read_scan as read_scan

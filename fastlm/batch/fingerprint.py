@@ -14,6 +14,7 @@ from fastlm.core.errors import ScanError
 from fastlm.core.scan import Scan
 from fastlm.core.series import slices_in
 from fastlm.core.sharing import change_time
+from fastlm.formats import read_scan
 from fastlm.formats.files import check_file
 from fastlm.formats.limits import MAX_SCAN_BYTES
 
@@ -35,6 +36,17 @@ def is_untouched(scan: Path | Scan, stored: Source) -> bool:
     if isinstance(scan, Scan):
         return not stored.path and hash_scan(scan) == stored.sha256
     return str(scan) == stored.path and bool(stored.stamp) and stored.stamp == stamp(scan, stored.textures)
+
+
+def read_landmarked(source: Source) -> Scan:
+    """The scan as it was landmarked. Today's points on another surface would mislead."""
+    if not source.path:
+        raise ScanError("it was given as arrays")
+    path = Path(source.path)
+    scan = read_scan(path)
+    if source.sha256 and stamp(path, source.textures) != source.stamp and hash_scan(path) != source.sha256:
+        raise ScanError(f"{path}: it has changed since it was landmarked")
+    return scan
 
 
 def hash_scan(scan: Path | Scan) -> str:

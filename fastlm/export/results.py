@@ -20,6 +20,7 @@ from fastlm.core.result import VISIBILITIES
 from fastlm.core.scan import Scan
 from fastlm.core.units import parse_units
 from fastlm.core.writing.outputs import Outputs
+from fastlm.export.frames import frame_named, pose_in
 from fastlm.export.tables import pairs_table, partners_in, subjects_table
 from fastlm.formats import landmarks as sparse
 from fastlm.formats.files import PathLike
@@ -55,6 +56,7 @@ class Exported:
     format: str
     ids: tuple[str, ...]
     notes: tuple[str, ...]  # what someone who uses the files should know
+    failed: tuple[str, ...] = ()  # the ids of whole scans that could not be written
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +76,7 @@ def export_results(
     format: str | None = None,
     dense: bool = False,
     inferred: bool = False,
+    frame: str | None = None,
     aligned: bool = False,
     symmetric: bool = False,
     asymmetric: bool = False,
@@ -89,6 +92,7 @@ def export_results(
 
     A format that holds one scan makes `path` a folder. One with no place for visibility leaves unseen points missing,
     unless `inferred`. `aligned` gives Procrustes coordinates. `units` serves the scans that were detected with none.
+    `frame` gives each face's points in mm in its own "face" or "frankfort" frame, as `export_scans` does its scan.
     `symmetric` and `asymmetric` give that component of them, and with `pairs` add the table of left and right points.
     The columns of the sheet `subjects` are added to a CSV table, and go into a table beside any other format.
     Excluded scans are left out, and with `only_ok` those to review.
@@ -101,6 +105,9 @@ def export_results(
         raise ArgumentError("a file holds one component, so choose --symmetric or --asymmetric")
     component = "symmetric" if symmetric else "asymmetric" if asymmetric else None
     aligned |= bool(component)
+    if aligned and frame:
+        raise ArgumentError("aligned points share the frame of their mean, so choose --aligned or --frame")
+    frame = frame and frame_named(frame)
     if not (aligned or scaling):
         raise ArgumentError("only aligned points are scaled, so add --aligned")
     format, stated = sparse.choose_format(path, format, formats), parse_units(units)
@@ -117,6 +124,8 @@ def export_results(
             outputs.check(path, opening=OPENINGS.get(writer.format, b"").rstrip())
         if aligned:
             writer.align(scaling, component)
+        elif frame:
+            writer.turn(frame)
         notes = left_out_lines(stored, only_ok=only_ok) + (sheet.notes() if sheet else [])
         beside = writer.tables(pairs or bool(component), sheet)
         tables = {
@@ -132,7 +141,7 @@ def export_results(
             for face in faces:
                 outputs.write(targets[face.id], writer.one_scan(face))
             if folder:
-                notes += _withdraw(stored, folder, [targets[other] for other in sorted({*stored} - {*writer.ids})])
+                notes += withdraw(stored, folder, [targets[other] for other in sorted({*stored} - {*writer.ids})])
         else:
             with outputs.writing(path) as temporary, temporary.open("wb") as file:
                 writer.all_scans(faces, file)
@@ -142,15 +151,30 @@ def export_results(
         return Exported(path, format, writer.ids, (*notes, *writer.notes()))
 
 
-def _withdraw(results: Results, folder: Path, files: list[Path]) -> list[str]:
+def withdraw(results: Results, folder: Path, files: list[Path], kind: str = "export") -> list[str]:
     """Delete what an earlier export wrote for scans that are now left out. An edited file stays, and gets a note."""
-    outputs, edited = Outputs("export", folder=folder, results=results.path), []
+    outputs, edited = Outputs(kind, folder=folder, results=results.path), []
     for file in files:
         try:
             outputs.delete(file)
         except ArgumentError:
             edited.append(str(file))
     return [f"Kept, because they were edited, although their scans are left out: {some(edited)}."] if edited else []
+
+
+def status_notes(results: Results, ids: tuple[str, ...]) -> Iterator[str]:
+    if failures := [scan_id for scan_id in results.failures if results.status(scan_id) == "failed"]:
+        yield f"Left out, because they failed: {some(failures)}."
+    if review := [scan_id for scan_id in ids if results.status(scan_id) == "review"]:
+        yield f"Written, but marked for review: {some(review)}."
+
+
+def scale_notes(doubts: dict[str, str], guessed: list[str]) -> Iterator[str]:
+    """`doubts` says why the stated units do not suit a scan, and `guessed` are written in mm with no stated scale."""
+    if doubts:
+        yield f"--units is not used for {some(list(doubts))}: {next(iter(doubts.values()))}."
+    if guessed:
+        yield f"The millimetres rest on a scale that was not stated, for {some(guessed)}; state it with --units."
 
 
 def _is_folder(path: Path, count: int, suffix: str) -> bool:
@@ -202,6 +226,10 @@ class _Writer:
         if component:
             found = symmetry_of(aligned, partners_in(self.results, self.ids, self.dense)[0])
             self._poses, self._partners, self._component = found.poses, found.partners, getattr(found, component)
+
+    def turn(self, frame: str) -> None:
+        scales = zip(self.ids, self._columns["mm_per_unit"], strict=True)
+        self._poses = np.array([pose_in(frame, self.results[scan_id], scale) for scan_id, scale in scales])
 
     def tables(self, pairs: bool, sheet: Subjects | None) -> dict[str, bytes]:
         """Those that go beside the points, by name. A CSV table takes the sheet's columns itself."""
@@ -316,17 +344,12 @@ class _Writer:
                     np.save(member, values)
 
     def notes(self) -> Iterator[str]:
-        if failures := [scan_id for scan_id in self.results.failures if self.results.status(scan_id) == "failed"]:
-            yield f"Left out, because they failed: {some(failures)}."
+        yield from status_notes(self.results, self.ids)
         for cause in dict.fromkeys(self._left_out.values()):
             yield f"Left out: {some([scan for scan, why in self._left_out.items() if why == cause])}: {cause}."
-        if doubted := [scan_id for scan_id in self.ids if scan_id in self._doubts]:
-            yield f"--units is not used for {some(doubted)}: {self._doubts[doubted[0]]}."
         in_mm = self._poses is not None
-        if in_mm and (guessed := [one for one in self.ids if self._sources[self._rows[one]] != "stated"]):
-            yield f"The millimetres rest on a scale that was not stated, for {some(guessed)}; state it with --units."
-        if review := [scan_id for scan_id in self.ids if self.results.status(scan_id) == "review"]:
-            yield f"Written, but marked for review: {some(review)}."
+        guessed = [one for one in self.ids if in_mm and self._sources[self._rows[one]] != "stated"]
+        yield from scale_notes({one: self._doubts[one] for one in self.ids if one in self._doubts}, guessed)
         if hidden := sum(self._hidden.values()):
             yield f"Unseen points are written as missing ({hidden:,}); --inferred gives their estimates."
         if not in_mm and len(np.unique(self._columns["mm_per_unit"])) > 1:

@@ -3,14 +3,11 @@
 import hashlib
 import io
 from dataclasses import dataclass
-from pathlib import Path
 
-from fastlm.batch.fingerprint import hash_scan, stamp
+from fastlm.batch.fingerprint import read_landmarked
 from fastlm.batch.store import Source
 from fastlm.core.errors import ScanError
 from fastlm.core.result import Result
-from fastlm.core.scan import Scan
-from fastlm.formats import read_scan
 from fastlm.picture.faces import picture
 
 QUALITY = 75  # of JPEG, which takes a tenth of PNG's time and a quarter of its space
@@ -34,7 +31,7 @@ class Subject:
 def draw(color: bool, subject: Subject) -> tuple[bytes, str]:
     """(a JPEG, or nothing; why it does not show the scan, if it does not)."""
     try:
-        scan, remark = _read(subject.source), ""
+        scan, remark = read_landmarked(subject.source), ""
     except ScanError as error:
         if subject.result is None:
             return b"", f"No picture: {error}"
@@ -42,14 +39,3 @@ def draw(color: bool, subject: Subject) -> tuple[bytes, str]:
     file = io.BytesIO()
     picture(scan, subject.result, color=color).save(file, "JPEG", quality=QUALITY)
     return file.getvalue(), remark
-
-
-def _read(source: Source) -> Scan:
-    """The scan as it was landmarked. Today's points on another surface would mislead."""
-    if not source.path:
-        raise ScanError("it was given as arrays")
-    path = Path(source.path)
-    scan = read_scan(path)
-    if source.sha256 and stamp(path, source.textures) != source.stamp and hash_scan(path) != source.sha256:
-        raise ScanError(f"{path}: it has changed since it was landmarked")
-    return scan

@@ -142,7 +142,7 @@ def gltf_fans(sample, path):
             fans[-1].append(c)
         else:
             fans.append([a, b, c])
-    long = [fan for fan in fans if len(fan) > 3][:10]
+    long = [fan for fan in fans if len(fan) > 3][:4]
     rest = [[fan[0], *fan[step : step + 2]] for fan in fans if fan not in long for step in range(1, len(fan) - 1)]
     for rows in (*long, slice(None)):
         colors = rig.add(sample.colors[rows], "u1", normalized=True)
