@@ -7,12 +7,16 @@ import time
 from pathlib import Path
 
 import fastlm
-from benchmarks.accuracy import REPORTED, Bench, effects, gilani, real, simulated, studies, zhao
+from benchmarks.accuracy import REPORTED, Bench, effects, gilani, real, reviewing, simulated, studies, zhao
 from benchmarks.real_scans import DATA
 from benchmarks.tables import markdown
 from fastlm.parallel.workers import Workers
 
-PARTS = {part.__name__: part for module in (real, simulated, zhao, gilani, studies, effects) for part in module.PARTS}
+PARTS = {
+    part.__name__: part
+    for module in (real, reviewing, simulated, zhao, gilani, studies, effects)
+    for part in module.PARTS
+}
 
 parser = argparse.ArgumentParser("python -m benchmarks.accuracy", description=__doc__)
 parser.add_argument("parts", nargs="*", metavar="PART", help=f"all by default: {', '.join(PARTS)}")

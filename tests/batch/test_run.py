@@ -61,7 +61,7 @@ def test_a_mixed_folder(cohort, scans):
     fastlm.write_scan(Scan(np.column_stack([x, y, 0 * x])), scans / "wall.ply")
     for again in (False, True):
         run = command("detect scans -o results.h5 -j 1")
-        assert run.exit_code == 1 and "3 failed" in run.stdout and "Next: fastlm report results.h5" in run.stdout
+        assert run.exit_code == 1 and "3 failed" in run.stdout and "Next: fastlm review results.h5" in run.stdout
         assert ("--retry" in run.stdout) == again and f"({0 if again else 8} processed" in run.stdout
         with open_results("results.h5") as results, open_results(cohort / "results.h5") as serial:
             assert list(results) == ["2.ply", "3.ply", "a/face.ply", "b/again.ply", "b/face.ply"]

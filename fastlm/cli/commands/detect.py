@@ -83,7 +83,7 @@ def _closing(summary: "Summary", output: str, seconds: float, failed_earlier: bo
         lines.append(f"Excluded: {', '.join(_few(summary.excluded))}")
     if failed_earlier:
         lines.append("To try the earlier failures again, add --retry.")
-    action = "report {} -o report.html" if summary.review or summary.failures else "export {} -o landmarks.csv"
+    action = "review {}" if summary.review or summary.failures else "export {} -o landmarks.csv"
     return [*lines, f"Next: fastlm {action.format(quote(output))}"]
 
 
