@@ -274,7 +274,7 @@ class _Writer:
     def one_scan(self, face: _Face) -> bytes:
         scan = self.results.source(face.id).path if self._poses is None else None
         if self.format in MESH_WRITERS:
-            colors = None if self.inferred else MESH_COLORS[face.visibility]
+            colors = None if self.inferred else MESH_COLORS.take(face.visibility, axis=0)
             mesh = Scan(face.points, self.results.template.triangles, colors, space=space_of(scan or None))
             return derived_mesh(mesh, self.format)
         if self.dense:

@@ -10,11 +10,12 @@ from fastlm.formats.scans import digits
 
 @given(st.lists(st.integers(0, 2**40) | st.sampled_from([0, 9_999, 10_000, 10**8]), min_size=1))
 def test_integers(values):
-    assert digits.lines(b"f ", digits.integers(np.array(values)), b"\n") == b"".join(b"f %d\n" % one for one in values)
+    text = b"".join(digits.lines(b"f ", digits.integers(np.array(values)), b"\n"))
+    assert text == b"".join(b"f %d\n" % one for one in values)
 
 
 @given(arrays(float, (4, 3), elements=st.floats(-1e5, 1e5) | st.floats()), st.none() | st.integers(1, 12))
 def test_coordinates_come_back(points, decimals):
-    text = digits.lines(*digits.coordinates(points, decimals), b"\n")
-    found = [list(map(float, line[1:].split(b" "))) for line in text.splitlines()]
+    text = b"".join(digits.lines(*digits.coordinates(points, decimals, b""), b"\n"))
+    found = [list(map(float, line.split(b" "))) for line in text.splitlines()]
     np.testing.assert_allclose(found, points, rtol=1e-15, atol=0.51 / 10**decimals if decimals else 0)

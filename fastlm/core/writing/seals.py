@@ -27,7 +27,7 @@ def digest_of(content: Path | bytes, kind: str) -> str:
     file: BinaryIO
     with content.open("rb") if isinstance(content, Path) else io.BytesIO(content) as file:
         digest = hashlib.sha256(kind.encode() + b"\0" + _SEAL.sub(b"", file.read(HEAD_BYTES), 1))
-        while block := file.read(1 << 20):
+        while block := file.read(1 << 16):  # fresh memory for a larger block costs more than hashing it
             digest.update(block)
     return digest.hexdigest()[:DIGITS]
 

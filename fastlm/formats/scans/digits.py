@@ -1,54 +1,64 @@
 """Tables of numbers as text, several times faster than Python formats them, and with no kernel to compile.
 
-A column is (N, width) bytes. Zero bytes pad it, and are dropped when the lines are joined.
+A column is (N, width) words of four bytes. Zero bytes pad it, and are dropped when the lines are joined.
 """
 
+from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
 
 from fastlm.core.scan import is_far_out
-from fastlm_kernels.arrays import Bytes, Floats, Ints
+from fastlm_kernels.arrays import Floats, Ints
 
+Words = np.ndarray
 GROUP = 10_000  # four digits are looked up at once
 SIGNIFICANT = 9  # digits of a usual coordinate: all that single precision has
+PIECE_BYTES = 100_000  # fresh memory for a larger table costs more than filling it
 LARGEST = 1e18  # what an int64 holds
 
 
-def lines(*columns: bytes | Bytes) -> bytes:
-    """The rows of these columns, one after another. Bytes are the same in every row."""
+def lines(*columns: bytes | Words) -> Iterator[bytes]:
+    """The rows of these columns, in pieces. Bytes are the same in every row."""
     count = next(len(column) for column in columns if not isinstance(column, bytes))
-    arrays = [np.frombuffer(column, np.uint8) if isinstance(column, bytes) else column for column in columns]
-    table = np.empty(count, [("", f"V{array.shape[-1]}") for array in arrays])
-    for name, array in zip(table.dtype.names or (), arrays, strict=True):
-        table[name] = array.view(f"V{array.shape[-1]}")[..., 0]  # as one block, which is quicker than byte by byte
-    return table.tobytes().translate(None, b"\0")
+    words = [word for column in columns for word in (words_of([column]) if isinstance(column, bytes) else column).T]
+    words = [np.broadcast_to(word, count) for word in words]
+    step = max(PIECE_BYTES // (4 * len(words)), 1)
+    for start in range(0, count, step):
+        table = np.empty((min(step, count - start), len(words)), np.uint32)
+        for place, word in enumerate(words):
+            table[:, place] = word[start : start + step]
+        yield table.tobytes().translate(None, b"\0")
 
 
-def integers(values: Ints, places: int = 0) -> Bytes:
-    """(N,) that are not negative, with no leading zeros, or else filled with zeros to so many places."""
-    width = places or len(str(values.max(initial=0)))
-    groups = np.empty((len(values), -(-width // 4)), np.uint32)
+def words_of(texts: list[bytes]) -> Words:
+    """A column with these rows."""
+    return np.array(texts, f"S{-(-max(1, *map(len, texts)) // 4) * 4}")[:, None].view(np.uint32)
+
+
+def integers(values: Ints) -> Words:
+    """The column of (N,) numbers that are not negative."""
+    groups = np.empty((len(values), -(-len(str(values.max())) // 4)), np.uint32)
     for group in range(groups.shape[1]):
         rest = values // GROUP
         row = values - GROUP * rest
-        groups[:, -1 - group] = _groups().take(row if places else row + (rest == 0) * (GROUP * (2 if group else 1)))
+        groups[:, -1 - group] = _groups().take(row + (rest == 0) * (GROUP * (2 if group else 1)))
         values = rest
-    return groups.view(np.uint8)[:, -width:]
+    return groups
 
 
-def coordinates(points: Floats, decimals: int | None) -> list[bytes | Bytes]:
-    """The columns of (N, K) numbers, each after a space. With no number of decimals, each has every digit."""
-    if decimals is None or not np.abs(points).max(initial=0) < LARGEST / 10**decimals:
-        texts = (np.array([b"%r" % value for value in axis.tolist()])[:, None].view(np.uint8) for axis in points.T)
-        return [part for text in texts for part in (b" ", text)]
-    columns: list[bytes | Bytes] = []
-    for axis in points.T:
-        scaled = np.rint(np.abs(axis) * 10.0**decimals).astype(np.int64)
+def coordinates(points: Floats, decimals: int | None, start: bytes) -> Iterator[bytes | Words]:
+    """The columns of (N, K) numbers between spaces, after `start`. With no `decimals`, each has every digit."""
+    for before, axis in zip((start, *[b" "] * points.shape[1]), points.T, strict=False):
+        sizes = np.abs(axis)
+        if decimals is None or not sizes.max() < LARGEST / 10**decimals:
+            yield from (before, words_of([b"%r" % value for value in axis.tolist()]))
+            continue
+        scaled = np.rint(sizes * 10**decimals).astype(np.int64)
         whole = scaled // 10**decimals
-        sign = (axis < 0).view(np.uint8)[:, None] * np.uint8(ord("-"))
-        columns += [b" ", sign, integers(whole), b".", integers(scaled - whole * 10**decimals, decimals)]
-    return columns
+        fraction = integers(scaled - (whole - 1) * 10**decimals)  # a leading 1 keeps its zeros, and becomes the point
+        fraction.view(np.uint8)[:, -1 - decimals] = ord(".")
+        yield from (words_of([before, before + b"-"]).take(axis < 0, axis=0), integers(whole), fraction)
 
 
 def decimals_for(points: Floats) -> int | None:
@@ -61,7 +71,7 @@ def decimals_for(points: Floats) -> int | None:
 
 
 @cache
-def _groups() -> np.ndarray:
+def _groups() -> Words:
     """Each group's four bytes: with leading zeros; without; and without even the last, above the lowest group."""
     numbers, powers = np.arange(GROUP)[:, None], np.array([1000, 100, 10, 1])
     full = (numbers // powers % 10 + ord("0")).astype(np.uint8)

@@ -47,9 +47,8 @@ def _obj(scan: Scan, uv_map: UvMap, library: str) -> Iterator[bytes]:
     assert scan.triangles is not None
     seal, _, points = derived_mesh(Scan(scan.vertices, None, scan.colors), "obj").partition(b"\n")
     yield from (seal, encoded(f"\nmtllib {library}\n"), points)
-    yield from (
-        digits.lines(b"vt", *digits.coordinates(uv, UV_DECIMALS), b"\n") for uv in blocks(uv_map.uv.astype(float))
-    )
+    for uv in blocks(uv_map.uv.astype(float)):
+        yield from digits.lines(*digits.coordinates(uv, UV_DECIMALS, b"vt "), b"\n")
     for image in np.unique(uv_map.image_of).tolist():
         rows = uv_map.image_of == image
         yield b"usemtl image%d\n" % (image + 1) if image >= 0 else b"usemtl bare\n"

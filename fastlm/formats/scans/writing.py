@@ -16,8 +16,8 @@ from fastlm.formats.table import encoded
 from fastlm_kernels.arrays import Bytes, Floats, Ints
 
 ROWS_AT_ONCE = 50_000  # bounds the memory that formatting takes
-_BYTES = np.array([b" %d" % value for value in range(256)])
-_FRACTIONS = np.array([b" %.3f" % (value / 255) for value in range(256)])
+_BYTES = digits.words_of([b" %d" % value for value in range(256)])
+_FRACTIONS = digits.words_of([b" %.3f" % (value / 255) for value in range(256)])
 
 
 def write_scan(scan: Scan, path: PathLike) -> None:
@@ -47,7 +47,8 @@ def _comments(scan: Scan, first: str) -> list[str]:
 def _format_ply(scan: Scan, comment: str = "", text: bool = False) -> Iterator[bytes]:
     yield from ply_start(scan, _comments(scan, comment), text=text)
     if scan.triangles is not None and text:
-        yield from (digits.lines(b"3", *_corners(block), b"\n") for block in blocks(scan.triangles))
+        for block in blocks(scan.triangles):
+            yield from digits.lines(b"3", *_corners(block), b"\n")
     elif scan.triangles is not None:
         yield ply_faces(scan.triangles).tobytes()
 
@@ -91,26 +92,26 @@ def obj_faces(triangles: Ints, uv_triangles: Ints | None = None) -> Iterator[byt
         return
     for block, uv_block in zip(blocks(triangles), blocks(uv_triangles), strict=True):
         pairs = zip(map(digits.integers, block.T + 1), map(digits.integers, uv_block.T + 1), strict=True)
-        yield digits.lines(b"f", *(part for vertex, uv in pairs for part in (b" ", vertex, b"/", uv)), b"\n")
+        yield from digits.lines(b"f", *(part for vertex, uv in pairs for part in (b" ", vertex, b"/", uv)), b"\n")
 
 
 @lru_cache(maxsize=1)  # every dense mesh of a study has the same
 def _plain_obj_faces(triangles: bytes) -> bytes:
-    return digits.lines(b"f", *_corners(np.frombuffer(triangles, np.int32).reshape(-1, 3) + 1), b"\n")
+    return b"".join(digits.lines(b"f", *_corners(np.frombuffer(triangles, np.int32).reshape(-1, 3) + 1), b"\n"))
 
 
-def _corners(triangles: Ints) -> Iterator[bytes | Bytes]:
+def _corners(triangles: Ints) -> Iterator[bytes | digits.Words]:
     return (part for rows in triangles.T for part in (b" ", digits.integers(rows)))
 
 
-def _text_vertices(scan: Scan, start: bytes, shades: np.ndarray) -> Iterator[bytes]:
+def _text_vertices(scan: Scan, start: bytes, shades: digits.Words) -> Iterator[bytes]:
     """`shades` has the text of each of a channel's 256 values."""
     decimals = digits.decimals_for(scan.vertices)
     for first, points in zip(count(0, ROWS_AT_ONCE), blocks(scan.vertices)):
-        columns = digits.coordinates(points, decimals)[1:]
+        columns = list(digits.coordinates(points, decimals, start))
         if scan.colors is not None:
-            columns.append(shades.take(scan.colors[first : first + len(points)]).view(np.uint8))
-        yield digits.lines(*filter(None, [start]), *columns, b"\n")
+            columns += [shades.take(channel, axis=0) for channel in scan.colors[first : first + len(points)].T]
+        yield from digits.lines(*columns, b"\n")
 
 
 def blocks(rows: np.ndarray) -> Iterator[np.ndarray]:
