@@ -42,6 +42,12 @@ def meshes(results, study):
         trimesh.Trimesh(result.dense, result.triangles, process=False).export(f"{name}.obj")
 
 
+def whole_scans(results, study):
+    for name, result in results.items():
+        trimesh.load(f"{study}/scans/{name}", process=False).apply_transform(result.pose).export(f"{name}.obj")
+        np.savetxt(f"{name}.txt", result.pose)
+
+
 def measure(results, study):
     """Every straight distance, and paths along the edges from four landmarks."""
     from scipy.sparse import csr_array

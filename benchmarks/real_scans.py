@@ -11,7 +11,7 @@ from fastlm.geometry.mesh import Mesh
 from fastlm.geometry.range_map import View, draw
 from fastlm.geometry.transforms import fit_pose, move
 from fastlm_kernels.normals import vertex_normals
-from tests.reference import scan_files
+from tests.reference import device_files, scan_files
 
 DATA = Path(os.environ.get("FASTLM_DATA", Path(__file__).parents[2] / "shared" / "data")).absolute()
 TEMPLATE = DATA / "templates" / "meshmonk_template.obj"
@@ -19,6 +19,7 @@ LABELS = {"menpo.ply": "menpo.csv", "infinite.obj": "infinite.csv", "meshmonk_bu
 DOUBTFUL = {("infinite.obj", "ex_l")}
 CLICKS = ("en_l", "en_r", "prn", "ch_l", "ch_r")  # what MeshMonk's users click; fastlm's stand in for them
 WRITERS = scan_files.COLORED | scan_files.TEXTURED | scan_files.BARE | scan_files.CLOUDS
+DEVICES = {name: save for name, (save, _) in device_files.WRITERS.items()}
 CAMERA = View(0, 0, (0, 0, 0), (480, 640), pixel=0.5)  # as in FRGC
 
 
@@ -57,7 +58,7 @@ def clicked(path):
 def save_as(scan, name, folder, pose):
     """Write a textured scan in the dialect that `name` stands for. A range image is taken in the frame of `pose`."""
     folder.mkdir(exist_ok=True)
-    if name in WRITERS:  # most formats need a vertex for each texture coordinate
+    if name in WRITERS | DEVICES:  # most formats need a vertex for each texture coordinate
         uv_map, image = scan.texture.uv_map, scan.texture.pixels(0)
         corners = np.stack([scan.triangles, uv_map.corners], axis=-1).reshape(-1, 2)
         pairs, firsts, rows = np.unique(corners, axis=0, return_index=True, return_inverse=True)
@@ -65,7 +66,7 @@ def save_as(scan, name, folder, pose):
         sample = scan_files.Sample(
             scan.vertices[pairs[:, 0]], rows.reshape(-1, 3), colors, uv_map.uv[pairs[:, 1]], image
         )
-        WRITERS[name](sample, folder / name)
+        (WRITERS | DEVICES)[name](sample, folder / name)
         return folder / name
     owner, image = np.full(CAMERA.shape, -1, np.int32), np.zeros((*CAMERA.shape, 3), np.uint8)
     depth, (rows, columns) = draw(Mesh.of(scan.vertices, scan.triangles), CAMERA, pose, owner), np.indices(CAMERA.shape)

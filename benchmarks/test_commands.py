@@ -21,6 +21,7 @@ ON_RESULTS = {
     "remove": ("remove results.h5 00000.ply", "remove"),
     "export": ("export results.h5 -o out.csv", "export"),
     "dense OBJ export": ("export results.h5 -o out --dense --format obj", "meshes"),
+    "export of whole scans": ("export results.h5 -o out --scans", "whole_scans"),
     "measure": ("measure results.h5 -o out.csv", "measure"),
     "cohort": ("cohort results.h5 -o out", "cohort"),
     "report": ("report results.h5 -o out.html", "report"),

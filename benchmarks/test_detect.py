@@ -23,8 +23,9 @@ from fastlm.simulation import simulate
 from tests.reference import scan_files
 
 REAL = [path.name for path in real_scans.paths(real_scans.DATA)]
-DIALECTS = [*real_scans.WRITERS, *scan_files.GRIDS]
-WALL = pytest.mark.benchmark(timer=time.perf_counter)  # VTK's files are read by a process that lives on
+DIALECTS = [*real_scans.WRITERS, *scan_files.GRIDS, *real_scans.DEVICES]
+OUTSIDE = (".vt", ".usd", ".drc", "draco")  # these files are read by a process that lives on
+WALL = pytest.mark.benchmark(timer=time.perf_counter)
 STAGES = "read", "pose", "landmarks", "index", "shape model", "projection", "occlusion class", "all"
 
 
@@ -48,10 +49,12 @@ def reading(race, who, path):
     race(lambda: fastlm.read_scan(path), trimesh=by_trimesh)
 
 
-@pytest.mark.parametrize("file", [pytest.param(name, marks=WALL if ".vt" in name else ()) for name in DIALECTS])
+@pytest.mark.parametrize(
+    "file", [pytest.param(name, marks=WALL if any(part in name for part in OUTSIDE) else ()) for name in DIALECTS]
+)
 @pytest.mark.beside("trimesh", scan=("menpo_coarse.obj", "cliniface.obj"))
 def test_readers(race, who, data, tmp_path, scan, file):
-    """Scans of 6,000 and 24,000 vertices in every dialect. The times of VTK's are wall times."""
+    """Scans of 6,000 and 24,000 vertices in every dialect. The times of VTK's, USD's and Draco's are wall times."""
     reading(race, who, real_scans.save_as(fastlm.read_scan(data / "scans" / scan), file, tmp_path, np.eye(4)))
 
 

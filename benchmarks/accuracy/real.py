@@ -14,7 +14,7 @@ from fastlm.cohort import align
 from fastlm.geometry.closest import SurfaceIndex
 from fastlm.geometry.mesh import Mesh
 from fastlm.geometry.transforms import fit_pose, move
-from tests.reference import scan_files
+from tests.reference import device_files, scan_files
 
 
 def labels(bench, run):
@@ -81,6 +81,17 @@ def formats(bench, run):
     yield table("formats", "Files | Dialects | Mean | Largest", rows)
 
 
+def devices(bench, run):
+    """The same, in the formats of phones and depth cameras, as other programs' libraries write them."""
+    original, rows = bench.detect(scan := fastlm.read_scan(DATA / "scans" / "cliniface.obj")), []
+    seen = [state == "seen" for state in original.visibility.values()]
+    for name, (_, library) in device_files.WRITERS.items():
+        result = bench.detect(real_scans.save_as(scan, name, bench.folder / name, original.pose))
+        moved = apart(result.landmarks, original.landmarks)
+        rows.append((name, library, moved.mean(), moved[seen].max(), moved.max()))
+    yield table("devices", "File | Written by | Mean | Largest of the seen | Largest", rows)
+
+
 def by_meshmonk(bench, path):
     import meshmonk
 
@@ -111,4 +122,4 @@ def template(bench, run):
     yield table("meshmonk-template", "Distance | Mean of the scans | Least | Most", [*rows, own])
 
 
-PARTS = labels, invariance, placement, formats, template
+PARTS = labels, invariance, placement, formats, devices, template
