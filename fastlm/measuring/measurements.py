@@ -8,12 +8,13 @@ import numpy as np
 
 from fastlm.core.errors import ArgumentError
 from fastlm.formats.files import PathLike
+from fastlm.formats.subjects import Subjects
 from fastlm.formats.table import csv_line, text_file, write_csv
 from fastlm.measuring.definitions import Measure
 from fastlm_kernels.arrays import Floats
 
 DECIMALS = 3  # a thousandth of a millimetre, degree or percent is far below any uncertainty
-Columns = Mapping[str, Mapping[str, str]]  # title -> scan id -> cell
+Columns = Mapping[str, Sequence[object]]  # title -> a cell for each scan
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,13 +52,13 @@ class Measurements:
         return dict(zip(self.names, self.values.T, strict=True))[name]
 
     def write(
-        self, path: PathLike, *, wide: bool = False, scores: Scores | None = None, subjects: Columns | None = None
+        self, path: PathLike, *, wide: bool = False, scores: Scores | None = None, subjects: Subjects | None = None
     ) -> None:
         """A CSV with a row for each scan and measure or, if `wide`, for each scan.
 
-        `scores` adds z. `subjects` adds columns, each a mapping from scan id to text.
+        `scores` adds z. `subjects` adds the columns of a sheet.
         """
-        names, subjects = self.names, subjects or {}
+        names = self.names
         if wide:
             header = ["scan", "status", *names, *(f"{name}_uncertainty" for name in names), "reasons", "scale_source"]
             header += [*(f"{name}_z" for name in names), "z_reasons", "reference"] if scores else []
@@ -67,16 +68,14 @@ class Measurements:
         else:
             header = ["scan", "measure", "value", "uncertainty", "unit", "status", "reason", "scale_source"]
             header += ["z", "expected", "z_reason", "reference"] if scores else []
-        for title in subjects:
-            while title in header:
-                title = f"subject_{title}"
-            header.append(title)
+        joined = subjects.table(self.ids, header) if subjects else {}
+        header += joined
         if wide:
-            write_csv(path, header, self._wide_rows(scores, subjects))
+            write_csv(path, header, self._wide_rows(scores, joined))
             return
         with text_file(path) as file:
             file.write(csv_line(header))
-            file.writelines(self._long_lines(scores, subjects))
+            file.writelines(self._long_lines(scores, joined))
 
     def _wide_rows(self, scores: Scores | None, subjects: Columns) -> Iterator[list[object]]:
         names = self.names
@@ -85,7 +84,7 @@ class Measurements:
             cells += [_joined(names, self.reasons[row]), self.scale_sources[row]]
             if scores:
                 cells += [*_rounded(scores.z[row]), _joined(names, scores.reasons[row]), scores.reference]
-            yield [*cells, *(column.get(scan) for column in subjects.values())]
+            yield [*cells, *(column[row] for column in subjects.values())]
 
     def _long_lines(self, scores: Scores | None, subjects: Columns) -> Iterator[str]:
         """Most text recurs, and guarding it anew on each line would take longer than measuring."""
@@ -97,8 +96,8 @@ class Measurements:
             columns += [list(map(cell, self.reasons[row])), same[2]]
             if scores:
                 columns += [_texts(scores.z[row]), _texts(scores.expected[row]), list(map(cell, scores.reasons[row]))]
-            last = [*([scores.reference] if scores else []), *(column.get(scan, "") for column in subjects.values())]
-            ending = "".join(f",{cell(text)}" for text in last) + "\n"
+            last = [*([scores.reference] if scores else []), *(column[row] for column in subjects.values())]
+            ending = csv_line(["", *last]) if last else "\n"
             yield ending.join(map(",".join, zip(*columns, strict=True))) + ending
 
 
