@@ -18,7 +18,8 @@ from fastlm.formats import read_scan
 from fastlm.formats.files import PathLike
 from fastlm.formats.labels import Labels, read_labels
 from fastlm.formats.landmarks.naming import ADVICE, Names, names_file, numbers_of, read_names
-from fastlm_kernels.arrays import Floats
+from fastlm.geometry.transforms import move, scale_of
+from fastlm_kernels.arrays import Bools, Floats
 
 DOUBTFUL = 10.0  # mm: a scan whose median error is larger has either a failed fit or labels that are not its own
 LISTED = 6  # names in one message
@@ -38,6 +39,10 @@ class Evaluation:
     notes: tuple[str, ...] = ()
     files: tuple[Path, ...] = ()  #: the label files that were read
     scale_sources: tuple[str, ...] = ()  #: whether each scan's scale is "stated", "guessed" or "unknown"
+    #: (scans, landmarks, 3): fastlm's points, in mm in the face frame: x to the subject's left, y up, z forwards
+    automatic: Floats = field(default_factory=lambda: np.empty((0, 0, 3)))
+    labelled: Floats = field(default_factory=lambda: np.empty((0, 0, 3)))  #: the same of the labels; NaN where none
+    seen: Bools = field(default_factory=lambda: np.empty((0, 0), bool))  #: where fastlm's point is not inferred
 
 
 def evaluate(
@@ -66,7 +71,7 @@ def evaluate(
         )
     foreign = _foreign(read, results.landmark_names)
     problems += (*dict.fromkeys(foreign.values()), *(grouped.problems if grouped else ()))
-    rows, classes, sources = {}, {}, []
+    rows, classes, sources, pairs, seen = {}, {}, [], [], []
     chosen = choose_scans(results, only_ok=only_ok)
     for scan_id in chosen:
         if scan_id not in read.found and not grouped:
@@ -102,6 +107,9 @@ def evaluate(
             )
         rows[scan_id] = errors
         sources.append(result.scale_source)
+        both = np.array([placed.points, np.where(np.isnan(errors)[:, None], np.nan, truth)])
+        pairs.append(move(result.pose, both) * (result.mm_per_unit / scale_of(result.pose)))
+        seen.append([result.visibility[name] == "seen" for name in placed.names])
     if not rows:
         raise LandmarkError(problems[-1] if problems else f"{results.path}: every scan that has labels has failed")
     table = np.array(list(rows.values()))
@@ -125,6 +133,9 @@ def evaluate(
         tuple(notes),
         (*read.files.values(), *read.unmatched, *tables),
         tuple(sources),
+        np.array(pairs)[:, 0, used],
+        np.array(pairs)[:, 1, used],
+        np.array(seen)[:, used],
     )
 
 

@@ -1,47 +1,63 @@
-"""The cumulative error plot."""
+"""The cumulative error plot, and Bland and Altman's."""
 
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
-from PIL import Image, ImageColor, ImageDraw, ImageFont
 
+from fastlm.evaluation.agreement import limits_of_agreement
+from fastlm.measuring import Measure
+from fastlm.picture.plots import GROUP_COLOURS, PAGE, new_figure
 from fastlm_kernels.arrays import Floats
 
-SIZE, LEFT, RIGHT, TOP, BOTTOM = (1000, 620), 80, 740, 30, 550  # pixels
-SUPERSAMPLING = 2  # Pillow draws lines without smoothing
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 AXES = (2, 5, 10, 20, 50)  # mm: the shortest that holds 98% of the errors is taken
 LISTED = 22  # curves that the key has room for
-GOLDEN_ANGLE = 137.5  # degrees of hue between curves, which keeps neighbours apart for any number
+DASHES = ("-", "--", ":")  # for when the colours run out
+ACROSS, ROW = 4, 38.0  # panels, and the mm of each row of them
 
 
-def cumulative_plot(curves: Mapping[str, Floats], overall: Floats) -> Image.Image:
+def cumulative_plot(curves: Mapping[str, Floats], overall: Floats) -> "Figure":
     """The share of errors within each distance: in black over all, and in colour for each curve. NaN is left out."""
     longest = next((axis for axis in AXES if axis >= np.nanpercentile(overall, 98)), AXES[-1])
-    image = Image.new("RGB", (SIZE[0] * SUPERSAMPLING, SIZE[1] * SUPERSAMPLING), "white")
-    pen, font = ImageDraw.Draw(image), ImageFont.load_default(15 * SUPERSAMPLING)
+    steps, colours = np.linspace(0, longest, 500), [one for one in GROUP_COLOURS if one != "#000000"]
+    with new_figure(PAGE, 110) as figure:
+        axes, names = figure.add_subplot(), ["all", *(" ".join(name.split())[:22] for name in curves)]
+        for number, errors in enumerate([overall, *curves.values()], -1):
+            known = np.sort(errors[np.isfinite(errors)])
+            (line,) = axes.plot(steps, 100 * np.searchsorted(known, steps, "right") / max(len(known), 1))
+            line.set(color=colours[number % len(colours)], linestyle=DASHES[number // len(colours) % 3], linewidth=0.8)
+        axes.lines[0].set(color="black", linestyle="-", linewidth=2, zorder=3)
+        axes.set(xlim=(0, longest), ylim=(0, 100.5), xlabel="Error, mm", ylabel="Labels within this error, %")
+        axes.grid(color="gainsboro", linewidth=0.5)
+        listed = len(names) if len(curves) <= LISTED else 1
+        figure.legend(axes.lines[:listed], names[:listed], loc="outside right upper")
+    return figure
 
-    def line(x: Floats | list[float], y: Floats | list[float], color: str | tuple[int, ...], width: int = 1) -> None:
-        pen.line((np.column_stack([x, y]) * SUPERSAMPLING).ravel().tolist(), color, width * SUPERSAMPLING, "curve")
 
-    def text(x: float, y: float, words: str, anchor: str) -> None:
-        pen.text((x * SUPERSAMPLING, y * SUPERSAMPLING), " ".join(words.split()), "black", font, anchor)
-
-    for share in np.linspace(0, 1, 11):
-        x, y = LEFT + share * (RIGHT - LEFT), BOTTOM + share * (TOP - BOTTOM)
-        line([x, x], [TOP, BOTTOM], "gainsboro")
-        line([LEFT, RIGHT], [y, y], "gainsboro")
-        text(x, BOTTOM + 8, f"{share * longest:g}", "mt")
-        text(LEFT - 8, y, f"{share:.0%}", "rm")
-    text((LEFT + RIGHT) / 2, BOTTOM + 36, "Share of labels within this error, in mm", "mt")
-
-    steps = np.linspace(0, 1, RIGHT - LEFT + 1)
-    for number, (name, errors) in reversed(list(enumerate([("all", overall), *curves.items()]))):
-        known = np.sort(errors[np.isfinite(errors)])
-        color = ImageColor.getrgb(f"hsl({number * GOLDEN_ANGLE % 360:.0f}, 70%, 45%)" if number else "black")
-        shares = np.searchsorted(known, steps * longest, "right") / max(len(known), 1)
-        line(LEFT + steps * (RIGHT - LEFT), BOTTOM + shares * (TOP - BOTTOM), color, 1 if number else 3)
-        if not number or len(curves) <= LISTED:
-            y = TOP + 8 + 23 * number
-            line([RIGHT + 20, RIGHT + 50], [y, y], color, 3)
-            text(RIGHT + 58, y, name[:22], "lm")
-    return image.reduce(SUPERSAMPLING)
+def bland_altman_plot(values: Mapping[Measure, Floats]) -> "Figure":
+    """A panel for each measure's (scans, 2) values: their difference against their mean, with the bias and limits."""
+    rows = -(-len(values) // ACROSS)
+    height = ROW * rows + 8
+    with new_figure(PAGE, height, "none") as figure:
+        # Set by hand, since a layout engine takes many seconds over so many panels.
+        grid = figure.add_gridspec(
+            rows, ACROSS, left=0.085, right=0.99, bottom=13 / height, top=1 - 6 / height, wspace=0.3, hspace=0.5
+        )
+        for place, (one, both) in enumerate(values.items()):
+            axes, differences = figure.add_subplot(grid[place]), both[:, 0] - both[:, 1]
+            limits = limits_of_agreement(differences)
+            axes.plot(
+                both.mean(axis=1), differences, ".", color=GROUP_COLOURS[0], markersize=3, rasterized=len(both) > 500
+            )
+            axes.axhline(0, color="silver", linewidth=0.5, zorder=0)
+            for level, dashes in ((limits.bias, "-"), (limits.lower_limit, "--"), (limits.upper_limit, "--")):
+                axes.axhline(level, color="black", linestyle=dashes, linewidth=0.7)
+            axes.set_title(f"{one.name.replace('_', ' ')}, {one.unit}", size=7, y=1, pad=3)
+            axes.locator_params(nbins=4)
+            axes.tick_params(labelsize=6.5)
+        figure.supxlabel("Mean of fastlm and the labels", y=2 / height, size=8)
+        figure.supylabel("fastlm minus the labels", x=0.005, size=8)
+    return figure

@@ -7,6 +7,7 @@ import numpy as np
 
 from fastlm.evaluation.errors import Evaluation
 from fastlm.evaluation.groups import as_class
+from fastlm.evaluation.validation import Row, Validation
 from fastlm.formats import write_csv
 from fastlm.formats.files import PathLike
 from fastlm.model.features import UNOCCLUDED
@@ -75,12 +76,46 @@ def report(evaluation: Evaluation) -> Iterator[str]:
             yield from confusion_table(truth, evaluation.classes)
 
 
+def validation_report(found: Validation) -> Iterator[str]:
+    """What `fastlm evaluate` prints after `report`."""
+    yield from ("", "Bias is fastlm minus the labels, in mm: x to the subject's left, y up, z forwards.")
+    yield from _shown(found.landmarks, "landmark", *(f"{what}_{axis}" for what in ("bias", "icc") for axis in "xyz"))
+    if found.measures:
+        yield from ("", "Measures: fastlm minus the labels, with Bland and Altman's 95% limits of agreement.")
+        yield from _shown(found.measures, "measure", "unit", "n", "bias", "lower_limit", "upper_limit", "icc")
+    if found.raters:
+        yield from ("", "Mean distance between two placings, in mm, over the points that every rater placed.")
+        yield from _shown(
+            [row for row in found.raters if row["landmark"] == "all"], "first", "second", "n", "mean_mm", "sd_mm"
+        )
+        yield ""
+        yield from _shown(found.landmarks, "landmark", "fastlm_to_raters_mm", "between_raters_mm")
+
+
+def _shown(rows: Sequence[Row], *columns: str) -> list[str]:
+    def text(cell: object) -> str:
+        return str(cell) if not isinstance(cell, float) else f"{round(cell, 2) + 0.0:.2f}" if np.isfinite(cell) else "-"
+
+    return aligned(
+        [[name.replace("_", " ") for name in columns], *([text(row[name]) for name in columns] for row in rows)]
+    )
+
+
+def write_rows(rows: Sequence[Row], path: PathLike) -> None:
+    rounded = ([round(cell, 4) if isinstance(cell, float) else cell for cell in row.values()] for row in rows)
+    write_csv(path, list(rows[0]), rounded)
+
+
 def write_errors(evaluation: Evaluation, path: PathLike) -> None:
     """A row for each label."""
+    offsets = (evaluation.automatic - evaluation.labelled).round(4)
+    scans = zip(evaluation.ids, evaluation.errors, evaluation.scale_sources, offsets, strict=True)
     rows = (
-        [scan_id, name, float(error), *(groups.get(scan_id) for groups in evaluation.groups.values()), source]
-        for scan_id, errors, source in zip(evaluation.ids, evaluation.errors, evaluation.scale_sources, strict=True)
-        for name, error in zip(evaluation.names, errors, strict=True)
+        [scan_id, name, float(error), *(groups.get(scan_id) for groups in evaluation.groups.values()), source, *offset]
+        for scan_id, errors, source, own in scans
+        for name, error, offset in zip(evaluation.names, errors, own.tolist(), strict=True)
         if np.isfinite(error)
     )
-    write_csv(path, ["scan", "landmark", "error_mm", *evaluation.groups, "scale_source"], rows)
+    write_csv(
+        path, ["scan", "landmark", "error_mm", *evaluation.groups, "scale_source", "dx_mm", "dy_mm", "dz_mm"], rows
+    )

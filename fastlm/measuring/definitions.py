@@ -90,7 +90,7 @@ class Measure:
         return replace(self, landmarks=tuple(map(spell, self.landmarks)), parts=parts, plane=plane)
 
 
-def choose_measures(
+def possible_measures(
     landmarks: Collection[str], own: PathLike | None = None, standard: bool = True, regions: Collection[str] = ()
 ) -> list[Measure]:
     """The standard measures that these landmarks and regions allow, then a file's, which replace any of the same name.
@@ -115,11 +115,6 @@ def choose_measures(
         if lacking := [region for region in measure.regions if region not in regions]:
             raise ArgumentError(f"{own}: {name}: the template of these results has no region {lacking[0]}")
         chosen[name] = measure
-    if not chosen:
-        cause = "no standard measure uses only these landmarks" if standard else "the standard measures are left out"
-        raise ArgumentError(
-            f"there is nothing to measure: {cause}; define your own in a file, and give it as --measures"
-        )
     return list(chosen.values())
 
 

@@ -42,16 +42,17 @@ def evaluate(
         for name, one in own.items()
     }
     with np.errstate(divide="ignore", invalid="ignore"):
-        values = _value(measure, nudged, detours)
+        values = value_of(measure, nudged, detours)
         slopes = ((values[1:] - values[0]) / NUDGE).reshape(len(used), 3, -1)
     variance = ((slopes**2).sum(axis=1) * np.array([radii[name] for name in used]) ** 2).sum(axis=0)
     return values[0], LINE_PER_RADIUS * np.sqrt(variance)
 
 
-def _value(measure: Measure, points: Points, detours: Detours) -> Floats:
+def value_of(measure: Measure, points: Points, detours: Detours) -> Floats:
+    """From points (..., 3) under every name in `measure.used`."""
     kind, ends = measure.kind, [points[name] for name in measure.landmarks]
     if kind == "index":
-        above, below = (_value(part, points, detours) for part in measure.parts)
+        above, below = (value_of(part, points, detours) for part in measure.parts)
         return 100 * above / below
     if kind == "tilt":
         left, line = midsagittal(points).normal, ends[1] - ends[0]

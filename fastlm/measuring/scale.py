@@ -10,6 +10,7 @@ from fastlm.measuring.inputs import shipped_template
 
 # Stated over guessed. Within these lies inches taken for centimetres; a unit beyond them was meant for other scans.
 MISTAKABLE = (0.25, 3.0)
+SCALE_SOURCES = ("stated", "guessed", "unknown")  # from the surest
 ADVICE = "state it with --units"
 
 

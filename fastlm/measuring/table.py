@@ -9,12 +9,12 @@ import numpy as np
 
 from fastlm.batch.choosing import choose_scans
 from fastlm.batch.store import Results, StoredTemplate
-from fastlm.core.errors import ModelError, ResultsError
+from fastlm.core.errors import ArgumentError, ModelError, ResultsError
 from fastlm.core.result import Result
 from fastlm.core.units import parse_units
 from fastlm.formats.files import PathLike
 from fastlm.formats.names import match_names
-from fastlm.measuring.definitions import POWERS, Measure, choose_measures
+from fastlm.measuring.definitions import POWERS, Measure, possible_measures
 from fastlm.measuring.formulas import evaluate, regional_uncertainty
 from fastlm.measuring.inputs import as_results, checked_ids, name_of, template_of, unseen
 from fastlm.measuring.measurements import Measurements
@@ -66,7 +66,12 @@ def measure(
         raise ResultsError(f"{name_of(by_id)}: there is no result to measure")
     first, template = by_id[ids[0]], template_of(by_id)
     names, own = first.landmarks.names, template if template and template.vertices.shape == first.dense.shape else None
-    chosen = choose_measures(names, measures, standard, _regions_of(own))
+    chosen = possible_measures(names, measures, standard, _regions_of(own))
+    if not chosen:
+        cause = "no standard measure uses only these landmarks" if standard else "the standard measures are left out"
+        raise ArgumentError(
+            f"there is nothing to measure: {cause}; define your own in a file, and give it as --measures"
+        )
     skin = Skin(chosen, first, own)
     faces: list[_Face] = []
     taken: list[Floats] = []

@@ -10,6 +10,7 @@ from fastlm.batch.store import Header, ResultsWriter, Source, StoredTemplate
 from fastlm.cli import main
 from fastlm.evaluation import evaluate
 from fastlm.evaluation.groups import read_groups
+from fastlm.evaluation.plot import cumulative_plot
 from fastlm.formats.labels import read_labels
 from tests.reference.true_results import any_pose, face, result_of
 
@@ -60,11 +61,11 @@ def test_prints_each_landmark_in_mm_and_writes_the_table_and_plot(study):
     with open("errors.csv") as file:
         rows = list(csv.DictReader(file))
     assert [float(row["error_mm"]) for row in rows if row["landmark"] == "prn"] == pytest.approx([1, 2, 6], abs=1e-3)
-    assert {list(row.items())[-1] for row in rows} == {("scale_source", "guessed")}
+    assert {row["scale_source"] for row in rows} == {"guessed"}
     assert "Scale: guessed on 3" in done.stdout
-    # At 4 of the axis's 10 mm, the black curve stands at 10 of 11 labels.
-    column = np.asarray(Image.open("plot.png"))[30:550, 80 + 264].max(axis=1)
-    assert 1 - column.argmin() / 520 == pytest.approx(10 / 11, abs=0.01)
+    assert Image.open("plot.png").format == "PNG"
+    overall = cumulative_plot({}, np.array([1, 2, np.nan, 6.0])).axes[0].lines[0]
+    assert np.interp([0.5, 4, 9], *overall.get_data()) == pytest.approx([0, 200 / 3, 100])
 
 
 def test_groups_split_the_errors_and_only_classes_get_a_matrix(study):
