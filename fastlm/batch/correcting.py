@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any, NoReturn
 
 from fastlm.batch.edits import Owners, find_edits
 from fastlm.batch.fitting import check_near
 from fastlm.batch.job import Job, Outcome
-from fastlm.batch.refitting import scan_file, setup_of, store_refit, warp_stored, with_points
+from fastlm.batch.refitting import is_warped, scan_file, setup_of, store_refit, warp_stored, with_points
 from fastlm.batch.runner import Runner, plan_job
 from fastlm.batch.store import Results, ResultsWriter, Source
 from fastlm.batch.store.work import POINT, Work, placed
@@ -75,11 +76,13 @@ def correct(
                 if progress:
                     progress(done, len(works))
 
+        refitted = {scan_id: work for scan_id, work in works.items() if not is_warped(writer, setup, scan_id)}
+        warps = ((one, warp_stored(writer, one, work)) for one, work in works.items() if one not in refitted)
         if setup is None:
-            store((scan_id, warp_stored(writer, scan_id, work)) for scan_id, work in works.items())
+            store(warps)
         else:
             with Runner(writer, setup, jobs, executor, on_compile) as runner:
-                store(_refit(runner, writer, works))
+                store(chain(warps, _refit(runner, writer, refitted)))
     return Corrected(moved, tuple(faults), setup is None)
 
 

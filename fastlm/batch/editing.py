@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from fastlm.batch.deciding import decide, undecide
 from fastlm.batch.fitting import Fitter, Setup
 from fastlm.batch.job import Outcome, applying
-from fastlm.batch.refitting import scan_file, setup_of, store_refit, warp_stored, with_points
+from fastlm.batch.refitting import is_warped, scan_file, setup_of, store_refit, warp_stored, with_points
 from fastlm.batch.runner import plan_job
 from fastlm.batch.store import Results, Source
 from fastlm.batch.store.appending import Appender
@@ -196,7 +196,8 @@ class Editor:
             if job.is_current():
                 return view, work, None
             source = applying(job.work, view.source)
-            if self.setup is None and (source.units, source.hints) == (view.source.units, view.source.hints):
+            only_points = (source.units, source.hints) == (view.source.units, view.source.hints)
+            if only_points and is_warped(results, self.setup, scan_id):
                 outcome = warp_stored(results, scan_id, work)
                 if outcome.fault and (must_fit or not outcome.source.sha256):
                     raise LandmarkError(outcome.fault)

@@ -1,10 +1,10 @@
 """Fitting one scan under the work that a person did on it."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 
@@ -20,7 +20,6 @@ from fastlm.core.units import parse_units
 from fastlm_kernels.arrays import Floats
 
 if TYPE_CHECKING:
-    from fastlm.detection.pipeline import Detector
     from fastlm.model import Model
 
 ASTRAY_MM = 8.0  # clicked points lie on the surface, so within an edge's length of a vertex
@@ -41,6 +40,10 @@ ANOTHER_FACE = Reason(
 )
 
 
+class Detects(Protocol):
+    def detect(self, stated: float | None, hints: Landmarks | None, pinned: Landmarks | None) -> Result: ...
+
+
 @dataclass(frozen=True)
 class Setup:
     """What all the scans of a results file share."""
@@ -49,6 +52,7 @@ class Setup:
     method: str
     landmark_set: str
     version: str
+    detector: Callable[[Scan], Detects] | None = None  # what takes detection's place, as tracking does
 
 
 class Fitted(NamedTuple):
@@ -111,7 +115,9 @@ class Fitter:
         )
 
     @cached_property
-    def _detector(self) -> "Detector":
+    def _detector(self) -> Detects:
+        if self.setup.detector:
+            return self.setup.detector(self.scan)
         from fastlm.detection.pipeline import Detector  # here, so that a process that only stores loads no Numba
 
         return Detector(self.scan, self.setup.model, self.setup.method, self.setup.landmark_set)

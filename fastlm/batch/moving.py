@@ -4,6 +4,7 @@ from itertools import count
 from pathlib import Path
 
 from fastlm.batch.store import Header, open_results
+from fastlm.batch.store.records import TRACKED
 from fastlm.core.shell import quote
 from fastlm.formats.listing import PathLike
 from fastlm.model import Model
@@ -24,8 +25,8 @@ def moving_advice(output: Path, root: PathLike | None, wanted: Header, model: Mo
             method = stored.method
         if landmark_set == first_set and stored.landmark_set in model.all_landmark_sets and not wanted.model_path:
             landmark_set = stored.landmark_set
-    words = ["detect", root, "-o", new, "--carry", output]
+    words = ["track" if method == TRACKED else "detect", root, "-o", new, "--carry", output]
     words += ["--model", wanted.model_path] if wanted.model_path else []
-    words += ["--method", method] if method != "auto" else []
+    words += ["--method", method] if method not in ("auto", TRACKED) else []
     words += ["--landmark-set", landmark_set] if landmark_set != first_set else []
     return f"{lead}, run: fastlm {' '.join(map(quote, words))}"

@@ -14,6 +14,7 @@ from fastlm.batch.job import Outcome, applying
 from fastlm.batch.run import prepare
 from fastlm.batch.store import Results, Source
 from fastlm.batch.store.appending import Appender
+from fastlm.batch.store.records import TRACKED
 from fastlm.batch.store.work import HIDDEN, POINT, Work, placed, placing
 from fastlm.core.errors import ArgumentError, LandmarkError, ModelError, ScanError
 from fastlm.formats.listing import PathLike
@@ -25,7 +26,8 @@ def setup_of(results: Results, model: Model | PathLike | None) -> Setup | None:
     """None if the model that made the results is no longer where it was, and none is given."""
     header = results.header
     with suppress(*(() if model else (ModelError, ArgumentError))):
-        setup, wanted = prepare(model or header.model_path or None, header.method, header.landmark_set)
+        method = "auto" if header.method == TRACKED else header.method
+        setup, wanted = prepare(model or header.model_path or None, method, header.landmark_set)
         if wanted.model_digest != header.model_digest:
             raise ArgumentError(f"{results.path}: it was made with another model; give that one, or none")
         return setup
@@ -58,12 +60,21 @@ def store_refit(writer: Appender, scan_id: str, work: Work, outcome: Outcome) ->
         writer.put(scan_id, outcome.result, outcome.source, outcome.automatic)
 
 
+def is_warped(results: Results, setup: Setup | None, scan_id: str) -> bool:
+    """Whether corrections warp the stored result. Refitted by itself, a tracked frame would jump from its neighbours."""
+    if setup is None:
+        return True
+    tracked = results.header.method == TRACKED and scan_id in results
+    return tracked and not np.isnan(results.automatic(scan_id).points).any()
+
+
 def warp_stored(results: Results, scan_id: str, work: Work) -> Outcome:
-    """What stands in for a refit when the model is not at hand."""
+    """What stands in for a refit, where `is_warped` says so."""
     from fastlm.batch.warping import warped  # here, since it loads the kernels
 
     # With no stamp, so that a run which has the model again refits the scan.
-    source = replace(applying(work, results.source(scan_id)), stamp="")
+    source, tracked = applying(work, results.source(scan_id)), results.header.method == TRACKED
+    source = source if tracked else replace(source, stamp="")
     if scan_id not in results:
         return Outcome(Source(), fault=f"{scan_id}: it has no result, and its model is gone; use detect --carry first")
     acts = [act for act in work.in_force(source).values() if act.name in results.landmark_names]
@@ -71,9 +82,8 @@ def warp_stored(results: Results, scan_id: str, work: Work) -> Outcome:
     if not pinned and np.isnan(automatic.points).any():
         return Outcome(source, fault=f"{source.path or scan_id}: no face was found without the corrections")
     try:
-        result = warped(
-            results[scan_id], automatic, pinned, scan_id, json.loads(results.source(scan_id).hidden or "[]")
-        )
+        hidden = json.loads(results.source(scan_id).hidden or "[]")
+        result = warped(results[scan_id], automatic, pinned, scan_id, hidden, tracked)
     except LandmarkError as error:
         return Outcome(Source(), fault=str(error))
     if all(act.holds_on(source) for act in acts):

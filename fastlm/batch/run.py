@@ -76,9 +76,44 @@ def detect_many(
     each failure's message.
     """
     check_parallelism(jobs, executor)
-    stated = None if units is None else repr(parse_units(units))
     scans, folder = name_scans(paths, root, Path(output))
     setup, header = prepare(model, method, landmark_set)
+    return run_scans(
+        scans,
+        folder,
+        output,
+        setup,
+        header,
+        jobs,
+        executor,
+        units,
+        hints,
+        retry,
+        carry,
+        progress,
+        on_failure,
+        on_compile,
+    )
+
+
+def run_scans(
+    scans: Mapping[str, Any],
+    folder: str | None,
+    output: PathLike,
+    setup: Setup,
+    header: Header,
+    jobs: int | None,
+    executor: Any,
+    units: str | float | None,
+    hints: PathLike | Landmarks | Mapping[str, Landmarks] | None,
+    retry: bool,
+    carry: PathLike | None,
+    progress: Callable[[int, int], None] | None,
+    on_failure: Callable[[str], None] | None,
+    on_compile: Callable[[], None] | None,
+) -> Summary:
+    """Bring the file up to date with these scans, whose ids start from `folder`. One job takes them in their order."""
+    stated = None if units is None else repr(parse_units(units))
     files = _files(scans)
     hints_of, warnings = read_hints(hints, files, setup.model)
     try:

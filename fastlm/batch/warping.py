@@ -17,10 +17,18 @@ OFF_THE_HEAD_MM = 100.0  # from the nearest dense point: further than the ears, 
 WARPED = "it was warped through the corrections, not refitted, because its model was not at hand"
 
 
-def warped(result: Result, automatic: Landmarks, pinned: Landmarks, scan_id: str, hidden: Iterable[str] = ()) -> Result:
+def warped(
+    result: Result,
+    automatic: Landmarks,
+    pinned: Landmarks,
+    scan_id: str,
+    hidden: Iterable[str] = (),
+    tracked: bool = False,
+) -> Result:
     """The result with exactly these corrections. With none, its landmarks return to `automatic`.
 
-    `hidden` are the landmarks that a person had marked not visible. They come back unmarked.
+    `hidden` are the landmarks that a person had marked not visible. They come back unmarked. A `tracked` frame is
+    always corrected so, and needs no note of it.
     """
     mm_per_unit = float(np.linalg.norm(result.pose[0, :3]))
     for name, point in pinned.items():
@@ -50,7 +58,7 @@ def warped(result: Result, automatic: Landmarks, pinned: Landmarks, scan_id: str
         uncertainty=uncertainty | dict.fromkeys(pinned, MANUAL_RADIUS),
         visibility=visibility | dict.fromkeys(pinned, "seen"),
         reasons=unanswered(result.reasons, pinned),
-        notes=(*dict.fromkeys((*result.notes, WARPED)),),
+        notes=result.notes if tracked else (*dict.fromkeys((*result.notes, WARPED)),),
         manual=pinned.names,
     )
 

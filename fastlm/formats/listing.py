@@ -1,8 +1,10 @@
 """Finding the scans in folders, and giving each an id."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import TypeVar
 
 from fastlm.core.errors import ArgumentError
 from fastlm.core.series import DICOM_SUFFIXES, is_series, may_be_slice
@@ -13,6 +15,7 @@ from fastlm.formats import SCAN_SUFFIXES
 from fastlm.formats.files import suffix_of
 
 PathLike = str | os.PathLike[str]
+Value = TypeVar("Value")
 # Read only where no other scan has the same name, and the first of these before the others.
 SECOND_CHOICES = (".usdz", ".usdc", ".usd", ".usda", ".drc", ".pcd", *SHARED_SUFFIXES)
 
@@ -21,6 +24,16 @@ def list_scans(paths: PathLike | Iterable[PathLike], root: PathLike | None = Non
     """Id to absolute path, in order of id, for the files given and the scans in and below the folders given."""
     given = absolute_paths(paths)
     return give_ids(find_scans(given), default_root(given) if root is None else Path(os.path.abspath(root)))
+
+
+def in_natural_order(by_id: Mapping[str, Value]) -> dict[str, Value]:
+    """Sorted as people count: frame_2 before frame_10, in any letter case."""
+
+    def key(scan_id: str) -> tuple[list[int | str], str]:
+        parts = re.split(r"(\d+)", scan_id.casefold())
+        return [int(part) if place % 2 else part for place, part in enumerate(parts)], scan_id
+
+    return {scan_id: by_id[scan_id] for scan_id in sorted(by_id, key=key)}
 
 
 def absolute_paths(paths: PathLike | Iterable[PathLike]) -> list[Path]:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from fastlm.core.landmarks import Landmarks
 from fastlm_kernels.arrays import Floats, Ints
 
+TRACKED = "track"  # the method of a file whose scans are frames, each fitted from the one before
+
 
 @dataclass(frozen=True, eq=False)
 class StoredTemplate:
