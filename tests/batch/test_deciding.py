@@ -89,6 +89,7 @@ def test_every_output_chooses_the_same_scans(study):
         for line, table in (
             ("export results.h5 -o long.csv", "long.csv"),
             ("export results.h5 -o aligned.csv --aligned", "aligned.csv"),
+            ("measure results.h5 -o measures.csv -j 1", "measures.csv"),
             ("cohort results.h5 -o cohort --no-maps --landmarks", "cohort/faces.csv"),
         ):
             assert "because they are excluded: 3.ply" in run(f"{line} {option}").output
