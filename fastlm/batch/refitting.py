@@ -61,7 +61,7 @@ def store_refit(writer: Appender, scan_id: str, work: Work, outcome: Outcome) ->
 
 
 def is_warped(results: Results, setup: Setup | None, scan_id: str) -> bool:
-    """Whether corrections warp the stored result. Refitted by itself, a tracked frame would jump from its neighbours."""
+    """Whether corrections warp the stored result. Refitted alone, a tracked frame would jump from the others."""
     if setup is None:
         return True
     tracked = results.header.method == TRACKED and scan_id in results
