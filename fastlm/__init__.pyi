@@ -14,6 +14,11 @@ from .batch.editing import Editor as Editor
 from .batch.run import detect_many as detect_many
 from .batch.store.reader import Results as Results
 from .batch.store.reader import open_results as open_results
+from .change.comparison import compare as compare
+from .change.difference import Change as Change
+from .change.motion import motion as motion
+from .change.sequences import track_many as track_many
+from .change.tracking import track as track
 from .core.errors import ArgumentError as ArgumentError
 from .core.errors import BusyError as BusyError
 from .core.errors import ComparisonError as ComparisonError

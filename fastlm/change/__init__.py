@@ -1,0 +1,1 @@
+"""One face over time: a pair of scans, and sequences of frames."""
