@@ -5,12 +5,11 @@ import numpy as np
 from fastlm_kernels.arrays import Bools, Floats, Ints
 from fastlm_kernels.jit import inline, kernel
 
-PLAY = 1.75  # cells that the skin may lie from the rough one; deeper nostrils and ear canals are capped there
-PLAIN = 0.7  # of the way from the skin's value to air's or tissue's: a cell this far on holds no skin
+FIRM = 0.3  # of the way from the skin's level to air's or tissue's: the least of a cell whose side is settled
 
 
 @inline
-def _between(size: int, index: int, factor: int) -> tuple[np.uint64, np.uint64, np.float32]:
+def _between(size: int, index: float, factor: int) -> tuple[np.uint64, np.uint64, np.float32]:
     """The two blocks of `factor` voxels whose centres lie around a voxel's, and the weight of the second."""
     place = min(max((index + 0.5) / factor - 0.5, 0.0), size - 1.0)
     return np.uint64(place), np.uint64(min(int(place) + 1, size - 1)), np.float32(place - int(place))
@@ -60,64 +59,38 @@ def above_levels(cells: Floats, levels: Floats, factors: Ints) -> Bools:
     return above
 
 
-@inline
-def _smoothed(voxels: np.ndarray, x: int, y: int, z: int, weights: Floats) -> np.float32:
-    size_x, size_y, size_z = voxels.shape
-    before, at, after = np.uint64(max(z - 1, 0)), np.uint64(z), np.uint64(min(z + 1, size_z - 1))
-    total = np.float32(0)
-    for a in range(3):
-        i = np.uint64(min(max(x + a - 1, 0), size_x - 1))
-        for b in range(3):
-            j = np.uint64(min(max(y + b - 1, 0), size_y - 1))
-            sides = np.float32(voxels[i, j, before]) + np.float32(voxels[i, j, after])
-            total += (
-                weights[0, a] * weights[1, b] * (weights[2, 0] * sides + weights[2, 1] * np.float32(voxels[i, j, at]))
-            )
-    return total
+@kernel
+def levels_at(places: Floats, levels: Floats, factors: Ints) -> Floats:
+    """The level at each of places (n, 3), in cells."""
+    found = np.empty(len(places), np.float32)
+    for row in range(len(places)):
+        found[row] = _interpolated(
+            levels,
+            _between(levels.shape[0], places[row, 0], factors[0]),
+            _between(levels.shape[1], places[row, 1], factors[1]),
+            _between(levels.shape[2], places[row, 2], factors[2]),
+        )
+    return found
 
 
 @kernel
-def skin_field(
-    voxels: np.ndarray, weights: Floats, cells: Floats, depth: Floats, levels: Floats, grids: Ints, air: float
-) -> tuple[Floats, int]:
-    """A field that is zero on the skin and positive outside, over the voxels of depth's cells; and how many are known.
+def skin_field(cells: Floats, sides: Ints, first: Ints, levels: Floats, factors: Ints, air: float) -> Floats:
+    """A field that is zero on the skin and positive outside, in a box of cells that starts at first (3,).
 
-    weights  (3, 3): the smoothing along each axis
-    cells    the means of the voxels
-    depth    in cells, positive outside: a rough skin, which the true one stays within PLAY of. NaN if unknown.
-    levels   the skin's value, for blocks of cells
-    grids    (3, 3): the voxels in a cell, the cells in a block, and depth's first cell
+    sides gives each cell of the box as 0 if it may hold skin, 1 or -1 if it lies beside those on the outside or the
+    inside, and anything else if it is of no interest, which makes the field NaN. The cells at the edge go on beyond it.
     """
-    (step_x, step_y, step_z), per_block, first = grids[0], grids[1], grids[2]
-    start_x, start_y, start_z = first[0] * step_x, first[1] * step_y, first[2] * step_z
-    size_x = min(depth.shape[0] * step_x, voxels.shape[0] - start_x)
-    size_y = min(depth.shape[1] * step_y, voxels.shape[1] - start_y)
-    size_z = min(depth.shape[2] * step_z, voxels.shape[2] - start_z)
-    field, known = np.full((size_x, size_y, size_z), np.nan, np.float32), 0
-    blocks_z = [_between(levels.shape[2], k + first[2], per_block[2]) for k in range(depth.shape[2])]
-    for i in range(depth.shape[0]):
-        blocks_x = _between(levels.shape[0], i + first[0], per_block[0])
-        for j in range(depth.shape[1]):
-            blocks_y, depths = _between(levels.shape[1], j + first[1], per_block[1]), depth[i, j]
-            for k in range(len(depths)):
-                rough = depths[np.uint64(k)]
-                if not abs(rough) < PLAY + 1.5:
-                    continue
-                level = _interpolated(levels, blocks_x, blocks_y, blocks_z[k])
-                scale = np.float32(1 / (level - air))
-                mean = (level - cells[i + first[0], j + first[1], k + first[2]]) * scale
-                inner, plain = abs(rough) < 1.5, abs(rough) > PLAY + 1 or mean * np.sign(rough) > PLAIN
-                for x in range(i * step_x, min((i + 1) * step_x, size_x)):
-                    for y in range(j * step_y, min((j + 1) * step_y, size_y)):
-                        for z in range(k * step_z, min((k + 1) * step_z, size_z)):
-                            value = np.sign(rough)
-                            if inner or not plain:
-                                value = level - _smoothed(voxels, x + start_x, y + start_y, z + start_z, weights)
-                                value *= scale
-                            if not (inner or plain):
-                                at = _between(depth.shape[0], x, step_x), _between(depth.shape[1], y, step_y)
-                                exact = _interpolated(depth, at[0], at[1], _between(len(depths), z, step_z))
-                                value = min(max(value, 2 * (exact - PLAY)), 2 * (exact + PLAY))
-                            field[np.uint64(x), np.uint64(y), np.uint64(z)] = value
-                            known += 1
-    return field, known
+    field = np.empty(sides.shape, np.float32)
+    blocks_z = [_between(levels.shape[2], k + first[2], factors[2]) for k in range(sides.shape[2])]
+    for i in range(sides.shape[0]):
+        x, blocks_x = min(max(i + first[0], 0), len(cells) - 1), _between(len(levels), i + first[0], factors[0])
+        for j in range(sides.shape[1]):
+            blocks_y = _between(levels.shape[1], j + first[1], factors[1])
+            row, line, out = cells[x, min(max(j + first[1], 0), cells.shape[1] - 1)], sides[i, j], field[i, j]
+            out[:] = np.nan
+            for k in range(len(line)):
+                if abs(line[k]) <= 1:
+                    level = _interpolated(levels, blocks_x, blocks_y, blocks_z[k])
+                    value = (level - row[min(max(k + first[2], 0), len(row) - 1)]) / (level - air)
+                    out[k] = line[k] * FIRM if line[k] and value * line[k] < FIRM else value
+    return field

@@ -1,31 +1,22 @@
-"""Operations on three-dimensional masks, in bytes so that NumPy does 32 cells at a time."""
+"""Operations on three-dimensional masks."""
 
 import numpy as np
 
-from fastlm_kernels.arrays import Bools, Bytes, Floats, Ints
+from fastlm_kernels.arrays import Bools, Floats, Ints
 from fastlm_kernels.components import label_runs, paint_runs
+from fastlm_kernels.dilate import dilate
 
-FAR = 127  # the largest squared distance that is told apart, so that the sum of two fits a byte
-
-
-def squared_distance(mask: Bools, spacing: Floats, reach: float) -> Bytes:
-    """To the nearest true cell, rounded, in the unit of `spacing`. True up to `reach`, which is at most 11."""
-    squares = np.multiply(~mask, np.uint8(FAR), order="C")
-    for axis, step in enumerate(spacing):
-        before = np.moveaxis(squares, axis, 0)
-        squares = squares.copy()
-        after = np.moveaxis(squares, axis, 0)
-        for shift in range(1, int(reach / step) + 1):
-            further = before + np.uint8(round((shift * step) ** 2))
-            np.minimum(after[shift:], further[:-shift], out=after[shift:])
-            np.minimum(after[:-shift], further[shift:], out=after[:-shift])
-    return squares
+ONE = np.ones(3)
 
 
 def within(mask: Bools, spacing: Floats, distance: float) -> Bools:
     """The cells no further than this from a true one."""
-    unit = distance / 10
-    return squared_distance(mask, spacing / unit, 10.0) <= 100
+    return dilate(np.ascontiguousarray(mask), spacing / distance)
+
+
+def touching(mask: Bools) -> Bools:
+    """The true cells and their 26 neighbours."""
+    return within(mask, ONE, 1.75)
 
 
 def regions(mask: Bools) -> tuple[Ints, Ints, Ints]:

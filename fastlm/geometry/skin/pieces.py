@@ -7,11 +7,11 @@ from fastlm_kernels.components import label_vertices
 
 LEAST_WALL = 2500.0  # mm squared: the outermost millimetre of a head has a quarter of that
 LEAST_PIECE = 0.15  # of the largest piece: a field of view may part the face from the back of the head
-SAMPLED = 20_000  # triangles that areas are estimated from
+SAMPLED = 8000  # triangles that areas are estimated from
 
 
 def skin_triangles(points: Floats, triangles: Ints, size: Floats, spacing: Floats) -> Ints:
-    """`points` are in mm along the volume's axes, within a box of this size. Triangles face outwards."""
+    """`points` are in mm along the volume's axes, within a box of this size. Triangles face outwards. `spacing` is the mesh's."""
     if (walls := _on_walls(points, triangles, size, spacing)) is not None:
         triangles = triangles[~walls[triangles].any(axis=1)]
     if len(triangles) == 0:
@@ -48,7 +48,7 @@ def _on_walls(points: Floats, triangles: Ints, size: Floats, spacing: Floats) ->
     for number, reach in enumerate(reaches(centres)):
         limit = np.percentile(reach, 99.5)
         if areas[reach > limit - 0.5].sum() > LEAST_WALL:
-            limits[number] = limit - 1.5 * (spacing[number % 3] if number < 6 else np.delete(spacing, number % 3).max())
+            limits[number] = limit - 0.9 * (spacing[number % 3] if number < 6 else np.delete(spacing, number % 3).max())
     if not limits:
         return None
     every = reaches(points)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastlm.geometry.skin.masks import painted, regions, squared_distance, within
+from fastlm.geometry.skin.masks import ONE, painted, regions, touching, within
 from fastlm_kernels.arrays import Bools, Floats, Ints
 
 BALL = 8.0  # mm: the radius of a ball that rolls over the skin. It enters no nostril, ear canal or parted lips.
@@ -12,7 +12,6 @@ APPENDAGES = 38.0  # mm from the middle of the bulk's outermost layer: a nose or
 LEAST_SHELL = 0.1  # of the brain's volume: a scalp that nothing joins to it
 SHEET, CONTACT = 5.0, 2.5  # mm: half the thickest cradle's wall, and how much of it is kept where it touches
 CRADLE_SPAN, CRADLE_VOLUME = 100.0, 40_000.0  # mm in two directions, and mm cubed: a nose with its septum has less
-ONE = np.ones(3)
 
 
 def solid_head(tissue: Bools, spacing: Floats, is_ct: bool) -> tuple[Bools, Ints] | None:
@@ -31,11 +30,11 @@ def solid_head(tissue: Bools, spacing: Floats, is_ct: bool) -> tuple[Bools, Ints
     return None if near is None else (solid & near, first)
 
 
-def signed_depth(solid: Bools) -> Floats:
-    """In cells, up to 4: the distance to the solid, or minus the distance to the outside."""
-    squares = squared_distance(solid, ONE, 3).view(np.int8) - squared_distance(~solid, ONE, 3).view(np.int8)
-    table = np.arange(256).astype(np.int8).astype(np.float32)
-    return np.copysign(np.sqrt(np.minimum(np.abs(table), 16)), table).take(squares.view(np.uint8))
+def sides_of(solid: Bools) -> Ints:
+    """0 for the cells at the solid's boundary, then 1 and 2 going out from those, and -1 and -2 going in."""
+    near_solid, near_outside = touching(solid), touching(~solid)
+    outward = (~near_solid).view(np.int8) + ~touching(near_solid)
+    return outward - ~near_outside - ~touching(near_outside)
 
 
 def _head_runs(tissue: Bools) -> Ints:
@@ -65,7 +64,7 @@ def _outside(tissue: Bools, spacing: Floats) -> Bools:
     runs, labels, _ = regions(~within(tissue, spacing, BALL))
     outside = within(painted(runs[labels == 0], tissue.shape), spacing, BALL)  # the first run starts in a corner
     for _ in range(CREASE_STEPS):
-        outside = (squared_distance(outside, ONE, 1) <= 1) & ~tissue
+        outside = within(outside, ONE, 1.0) & ~tissue
     return outside
 
 

@@ -3,21 +3,22 @@
 import numpy as np
 
 from fastlm.geometry.mesh import crop
-from fastlm.geometry.skin.levels import find_levels
-from fastlm.geometry.skin.masks import squared_distance, units_in
+from fastlm.geometry.skin.levels import Levels, find_levels
+from fastlm.geometry.skin.masks import touching, units_in
 from fastlm.geometry.skin.padding import find_padding
 from fastlm.geometry.skin.pieces import skin_triangles
-from fastlm.geometry.skin.solid import ONE, signed_depth, solid_head
+from fastlm.geometry.skin.solid import sides_of, solid_head
 from fastlm.geometry.transforms import compose, move
 from fastlm_kernels.arrays import Bools, Floats, Ints
 from fastlm_kernels.block_means import block_means
-from fastlm_kernels.skin_field import above_levels, skin_field
+from fastlm_kernels.skin_field import above_levels, levels_at, skin_field
+from fastlm_kernels.snap_to_level import snap_to_level
 from fastlm_kernels.surface_nets import surface_nets
 
 FINE = 0.95  # mm: smaller voxels are averaged to about this size, since the model sees no finer detail
 MOST_FINE = 2**26  # voxels after that, which bounds the memory; a whole body is averaged further
-CELL = 2.0  # mm: the resolution at which the head is told from all else
-BLUR = 0.6  # mm: the standard deviation of the smoothing against noise
+CELL = 1.85  # mm: of the mesh. With its vertices placed by the voxels, a finer one gains the landmarks little.
+REACH = 0.5  # cells that a vertex may move to find the skin among the voxels
 ROUGH, EDGE = 0.35, 0.5  # of the way from air to the tissue nearby: a cell that holds some of it, and the skin itself
 MOST_LABELS = 40  # distinct whole values in a mask or a segmentation; an image has more
 KERNEL_TYPES = (np.uint8, np.int16, np.uint16, np.float32, np.float64)  # others are converted, and not compiled for
@@ -37,22 +38,21 @@ def extract_skin(voxels: np.ndarray, affine: Floats) -> tuple[Floats, Ints] | No
         voxels = np.where(np.abs(voxels) < 1e30, voxels, np.clip(lowest, -1e30, 1e30)).astype(np.float32)
         cells = block_means(voxels, per_cell)
     if (padding := find_padding(cells, spacing * per_cell)) is not None:
-        padding = squared_distance(padding, ONE, 1) <= 3  # with the cells that are partly padding
-        cells[padding] = np.nan
+        cells[touching(padding)] = np.nan  # with the cells that are partly padding
     if (levels := find_levels(cells, spacing * per_cell)) is None:
         return None
     tissue = above_levels(cells, levels.at(ROUGH), levels.block)
     if (head := solid_head(tissue, spacing * per_cell, levels.is_ct)) is None:
         return None
-    depth, first = _depth_within(*head, cells.shape, padding)
-    weights, grids = _smoothing(spacing, is_mask), np.array([per_cell, levels.block, first])
-    points, triangles = surface_nets(*skin_field(voxels, weights, cells, depth, levels.at(EDGE), grids, levels.air))
-    points = points + (first * per_cell).astype(np.float32)
+    points, triangles = _boundary(cells, *head, levels, per_cell > 1)
     if len(triangles) == 0:
         return None
-    triangles = skin_triangles(
-        points * spacing.astype(np.float32), triangles, (np.array(voxels.shape) - 1) * spacing, spacing
-    )
+    edge = levels_at(points, levels.at(EDGE), levels.block)
+    points = ((points + 0.5) * per_cell - 0.5).astype(np.float32)
+    if is_mask or per_cell.max() > 1:  # coarse voxels have no more to tell, and smoothing them would blunt the nose
+        snap_to_level(voxels, points, edge, (REACH * per_cell).astype(np.float32))
+    size = (np.array(voxels.shape) - 1) * spacing
+    triangles = skin_triangles(points * spacing.astype(np.float32), triangles, size, spacing * per_cell)
     if np.linalg.det(affine[:3, :3]) < 0:
         triangles = triangles[:, ::-1]
     mesh = crop(points, triangles, np.eye(4))[0]
@@ -80,16 +80,10 @@ def _prepared(voxels: np.ndarray, affine: Floats) -> tuple[np.ndarray, Floats, b
     return voxels, affine, is_mask
 
 
-def _smoothing(spacing: Floats, is_mask: bool) -> Floats:
-    """(3, 3): the weights of a voxel and its two neighbours, along each axis. A mask's steps need the most."""
-    side = np.minimum(0.5 * (BLUR / spacing) ** 2 + is_mask, 0.25)
-    return np.column_stack([side, 1 - 2 * side, side]).astype(np.float32)
-
-
-def _depth_within(solid: Bools, first: Ints, shape: tuple[int, ...], padding: Bools | None) -> tuple[Floats, Ints]:
-    """The signed depth where it lies within the volume, and its first cell."""
-    low, high = np.maximum(first, 0), np.minimum(first + solid.shape, shape)
-    depth = np.ascontiguousarray(signed_depth(solid)[tuple(map(slice, low - first, high - first))])
-    if padding is not None:
-        depth[padding[tuple(map(slice, low, high))]] = np.nan
-    return depth, low
+def _boundary(cells: Floats, solid: Bools, first: Ints, levels: Levels, beyond: Bools) -> tuple[Floats, Ints]:
+    """The mesh near the solid's boundary, in cells. It ends with the volume; along the axes `beyond`, at its very rim."""
+    low, high = np.maximum(first, -1 * beyond), np.minimum(first + solid.shape, np.add(cells.shape, beyond))
+    sides = np.ascontiguousarray(sides_of(solid)[tuple(map(slice, low - first, high - first))])
+    field = skin_field(cells, sides, low, levels.at(EDGE), levels.block, levels.air)
+    points, triangles = surface_nets(field, int(np.count_nonzero(np.abs(sides) <= 1)))
+    return points + low.astype(np.float32), triangles
