@@ -27,8 +27,11 @@ def _interpolated(blocks: Floats, along_x: tuple, along_y: tuple, along_z: tuple
 
 
 @kernel
-def block_brightness(cells: Floats, floor: float, ceiling: float, factors: Ints) -> Floats:
-    """(2, ...) for each block of factors (3,) cells: the sum of those above floor, cut at ceiling, and their number."""
+def block_brightness(cells: Floats, floor: Floats, ceiling: Floats, factors: Ints) -> Floats:
+    """(2, ...) for each block of factors (3,) cells: their weighted sum, cut at its ceiling, and the weights.
+
+    A weight rises from 0 at the block's floor to 1 an eighth of the way up, so that noise and ghosts count for little.
+    """
     size_x, size_y, size_z = cells.shape
     blocks = np.zeros((2, -(-size_x // factors[0]), -(-size_y // factors[1]), -(-size_z // factors[2])), np.float32)
     block_of = (np.arange(size_z) // factors[2]).astype(np.uint32)
@@ -36,10 +39,14 @@ def block_brightness(cells: Floats, floor: float, ceiling: float, factors: Ints)
         for y in range(size_y):
             i, j = x // factors[0], y // factors[1]
             row, sums, counts = cells[x, y], blocks[0, i, j], blocks[1, i, j]
+            floors, ceilings = floor[i, j], ceiling[i, j]
             for z in range(size_z):
-                if row[z] > floor:
-                    sums[block_of[z]] += min(row[z], ceiling)
-                    counts[block_of[z]] += 1
+                if row[z] > floors[block_of[z]]:
+                    k = block_of[z]
+                    value = min(row[z], ceilings[k])
+                    weight = min(8 * (value - floors[k]) / (ceilings[k] - floors[k]), 1)
+                    sums[k] += weight * value
+                    counts[k] += weight
     return blocks
 
 
@@ -47,15 +54,18 @@ def block_brightness(cells: Floats, floor: float, ceiling: float, factors: Ints)
 def above_levels(cells: Floats, levels: Floats, factors: Ints) -> Bools:
     """Which cells exceed levels, which has a value for each block of factors (3,) cells."""
     above = np.empty(cells.shape, np.bool_)
-    lowest, highest = levels.min(), levels.max()
+    line, blocks_z = (
+        np.empty(levels.shape[2], np.float32),
+        [_between(levels.shape[2], z, factors[2]) for z in range(cells.shape[2])],
+    )
     for x in range(cells.shape[0]):
         along_x = _between(levels.shape[0], x, factors[0])
         for y in range(cells.shape[1]):
             along_y, row, out = _between(levels.shape[1], y, factors[1]), cells[x, y], above[x, y]
-            for z in range(len(row)):
-                out[z] = row[z] > highest
-                if lowest < row[z] <= highest:
-                    out[z] = row[z] > _interpolated(levels, along_x, along_y, _between(levels.shape[2], z, factors[2]))
+            for k in range(len(line)):
+                line[k] = _interpolated(levels, along_x, along_y, (k, k, np.float32(0)))
+            for z, (z0, z1, w) in enumerate(blocks_z):
+                out[z] = row[z] > line[z0] + w * (line[z1] - line[z0])
     return above
 
 
@@ -74,7 +84,7 @@ def levels_at(places: Floats, levels: Floats, factors: Ints) -> Floats:
 
 
 @kernel
-def skin_field(cells: Floats, sides: Ints, first: Ints, levels: Floats, factors: Ints, air: float) -> Floats:
+def skin_field(cells: Floats, sides: Ints, first: Ints, levels: Floats, factors: Ints, black: float) -> Floats:
     """A field that is zero on the skin and positive outside, in a box of cells that starts at first (3,).
 
     sides gives each cell of the box as 0 if it may hold skin, 1 or -1 if it lies beside those on the outside or the
@@ -91,6 +101,6 @@ def skin_field(cells: Floats, sides: Ints, first: Ints, levels: Floats, factors:
             for k in range(len(line)):
                 if abs(line[k]) <= 1:
                     level = _interpolated(levels, blocks_x, blocks_y, blocks_z[k])
-                    value = (level - row[min(max(k + first[2], 0), len(row) - 1)]) / (level - air)
+                    value = (level - row[min(max(k + first[2], 0), len(row) - 1)]) / (level - black)
                     out[k] = line[k] * FIRM if line[k] and value * line[k] < FIRM else value
     return field

@@ -19,7 +19,6 @@ FINE = 0.95  # mm: smaller voxels are averaged to about this size, since the mod
 MOST_FINE = 2**26  # voxels after that, which bounds the memory; a whole body is averaged further
 CELL = 1.85  # mm: of the mesh. With its vertices placed by the voxels, a finer one gains the landmarks little.
 REACH = 0.5  # cells that a vertex may move to find the skin among the voxels
-ROUGH, EDGE = 0.35, 0.5  # of the way from air to the tissue nearby: a cell that holds some of it, and the skin itself
 MOST_LABELS = 40  # distinct whole values in a mask or a segmentation; an image has more
 KERNEL_TYPES = (np.uint8, np.int16, np.uint16, np.float32, np.float64)  # others are converted, and not compiled for
 
@@ -41,13 +40,13 @@ def extract_skin(voxels: np.ndarray, affine: Floats) -> tuple[Floats, Ints] | No
         cells[touching(padding)] = np.nan  # with the cells that are partly padding
     if (levels := find_levels(cells, spacing * per_cell)) is None:
         return None
-    tissue = above_levels(cells, levels.at(ROUGH), levels.block)
+    tissue = above_levels(cells, levels.rough, levels.block)
     if (head := solid_head(tissue, spacing * per_cell, levels.is_ct)) is None:
         return None
     points, triangles = _boundary(cells, *head, levels, per_cell > 1)
     if len(triangles) == 0:
         return None
-    edge = levels_at(points, levels.at(EDGE), levels.block)
+    edge = levels_at(points, levels.edge, levels.block)
     points = ((points + 0.5) * per_cell - 0.5).astype(np.float32)
     if is_mask or per_cell.max() > 1:  # coarse voxels have no more to tell, and smoothing them would blunt the nose
         snap_to_level(voxels, points, edge, (REACH * per_cell).astype(np.float32))
@@ -84,6 +83,6 @@ def _boundary(cells: Floats, solid: Bools, first: Ints, levels: Levels, beyond: 
     """The mesh near the solid's boundary, in cells. It ends with the volume; along the axes `beyond`, at its very rim."""
     low, high = np.maximum(first, -1 * beyond), np.minimum(first + solid.shape, np.add(cells.shape, beyond))
     sides = np.ascontiguousarray(sides_of(solid)[tuple(map(slice, low - first, high - first))])
-    field = skin_field(cells, sides, low, levels.at(EDGE), levels.block, levels.air)
+    field = skin_field(cells, sides, low, levels.edge, levels.block, levels.black)
     points, triangles = surface_nets(field, int(np.count_nonzero(np.abs(sides) <= 1)))
     return points + low.astype(np.float32), triangles
