@@ -16,11 +16,15 @@ NAME = "scan"
 
 
 def as_scan(source: Any) -> Scan:
-    """A Scan from a path, a Scan, or a mesh or point cloud of trimesh, PyVista or Open3D."""
+    """A Scan from a path, a Scan, nibabel's image, or a mesh or point cloud of trimesh, PyVista or Open3D."""
     if isinstance(source, Scan):
         return source
     if isinstance(source, str | os.PathLike):
         return read_scan(source)
+    if hasattr(source, "dataobj") and hasattr(source, "affine"):
+        from fastlm.formats.volumes.nifti import from_image
+
+        return from_image(source, NAME)
     images = Images()
     if hasattr(source, "to_legacy"):  # Open3D's tensor classes
         source = source.to_legacy()
