@@ -1,11 +1,13 @@
 """CT and MRI made from a face's mesh, with what real ones have besides the skin."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
+from fastlm import Landmarks, load_model
 from fastlm.geometry.mesh import Mesh
 from fastlm.geometry.range_map import draw
 from fastlm.geometry.transforms import compose, move
@@ -105,3 +107,20 @@ def in_ras(points):
 
 def _axes(step):
     return np.ix_(*(np.arange(low, high, step, dtype=np.float32) for low, high in zip(LOW, HIGH, strict=True)))
+
+
+@cache
+def mean_head():
+    """The shipped model's mean face as a head, and its true landmarks in RAS."""
+    model = load_model()
+    points = model.landmark_set(None).on(model.template.vertices)
+    head = Head.carved(model.template.vertices, model.template.triangles, 1.5)
+    return head, Landmarks(model.landmark_set(None).names, in_ras(points))
+
+
+@cache
+def coarse_ct():
+    """A small CT of the mean head, oblique, in a left-handed order of voxels."""
+    head = mean_head()[0]
+    voxels, affine = head.sampled(head.ct(), (3.5, 2.5, 3), turn=(10, -5, 8), order=(1, 2, 0), signs=(-1, 1, 1))
+    return as_ct(voxels, np.random.default_rng(0)), affine
