@@ -24,11 +24,20 @@ REFERENCES = ("control", "controls", "ctrl", "healthy", "unaffected", "before", 
 
 
 @dataclass(frozen=True, eq=False)
+class Step:
+    """A comparison that shows what a term does."""
+
+    label: str
+    ends: tuple[str, str]
+    weights: Floats  # on the term's columns
+
+
+@dataclass(frozen=True, eq=False)
 class Term:
     name: str
     columns: list[int]
     adjusted_for: list[int]  # the columns of the intercept, and of each term that does not contain this one
-    contrasts: Mapping[str, Floats]  # a comparison in words -> its weights on the term's columns
+    steps: tuple[Step, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,8 +122,8 @@ def make_design(formula: str, variables: Mapping[str, Variable]) -> Design:
     for term, columns in places.items():
         others = [column for other, own in places.items() if not {*term.factors} <= {*other.factors} for column in own]
         with _naming(formula):
-            contrasts = {words: row[columns] / spreads[columns] for words, row in _contrasts(term, spec, table)}
-        terms.append(Term(str(term), columns, [0, *others], contrasts))
+            steps = [Step(*words, row[columns] / spreads[columns]) for words, row in _contrasts(term, spec, table)]
+        terms.append(Term(str(term), columns, [0, *others], tuple(steps)))
     return Design(matrix, tuple(terms))
 
 
@@ -151,7 +160,7 @@ def _check_rank(matrix: Floats, places: dict[Any, list[int]]) -> None:
         raise ArgumentError(f"the term {term} is collinear with {named or 'the mean'}{cause}")
 
 
-def _contrasts(term: Any, spec: Any, table: Any) -> Iterator[tuple[str, Floats]]:
+def _contrasts(term: Any, spec: Any, table: Any) -> Iterator[tuple[tuple[str, tuple[str, str]], Floats]]:
     """Each level against the first, a high value against a low one, and for an interaction their products."""
     steps: dict[str, list[tuple[str, object, object]]] = {}
     for factor in term.factors:
@@ -168,7 +177,11 @@ def _contrasts(term: Any, spec: Any, table: Any) -> Iterator[tuple[str, Floats]]
         rows = table.iloc[[0] * len(corners)].reset_index(drop=True)
         for axis, (name, (_, *ends)) in enumerate(zip(steps, chosen, strict=True)):
             rows.loc[:, name] = [ends[corner[axis]] for corner in corners]
-        yield ", by ".join(words for words, _, _ in chosen), signs @ np.array(spec.get_model_matrix(rows), np.float64)
+        named = (_shown(chosen[0][1]), _shown(chosen[0][2])) if len(chosen) == 1 else ("minus", "plus")
+        yield (
+            (", by ".join(words for words, _, _ in chosen), named),
+            signs @ np.array(spec.get_model_matrix(rows), np.float64),
+        )
 
 
 def _shown(value: object) -> str:

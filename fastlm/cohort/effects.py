@@ -32,6 +32,7 @@ class Contrast:
     """One comparison, on the mean face. NaN where too few faces show a point."""
 
     label: str  #: such as "group: cleft minus control"
+    ends: tuple[str, str]  #: such as ("control", "cleft")
     shift: Floats  #: (P, 3) mm
     outward: Floats  #: (P,): the part of it that is across the skin
 
@@ -62,7 +63,7 @@ class Effects:
     ids: tuple[str, ...]  #: the scans that the model used
     people: Ints  #: (n,): equal for the scans of one person
     variables: Mapping[str, Variable] = field(repr=False)
-    mean_face: Scan  #: of their observed points
+    mean_face: Scan  #: of those scans
     permutations: int
     seed: int
     notes: tuple[str, ...]  #: who was left out or taken for one person, and why
@@ -116,8 +117,8 @@ def fit_effects(
     pairs = np.empty((0, 2), int) if (person or "").casefold() == NO_COLUMN else alike_scans(observed, owners)
     people = number_people(owners, pairs)
     notes = _notes(variables, formula, sorted({*wanted} - {*used}), used, column, owners, people)
-    mean_face = Scan(observed.mean, results[used[0]].triangles, name="mean face")
-    frames = _frames(mean_face)
+    mean_face = Scan(observed.surface, results[used[0]].triangles, name="mean face")
+    frames = skin_frames(mean_face)
     shape = _by_point(observed, seen, frames)
     del aligned, observed  # the largest array, of which `shape` is a copy
     marks = None if dense else _landmarks(results, used, design, scaling, units)
@@ -135,7 +136,7 @@ def _complete(subjects: Subjects, names: list[str], ids: list[str]) -> list[str]
     return ids
 
 
-def _frames(face: Scan) -> Floats:
+def skin_frames(face: Scan) -> Floats:
     """(P, 3, 3): for each point, the outward normal and two directions along the skin, as rows."""
     mesh = Mesh.of(face.vertices, face.triangles)  # type: ignore[arg-type]
     normals = vertex_normals(mesh.vertices, mesh.triangles).astype(np.float64)
@@ -190,7 +191,7 @@ def _test_terms(
             whole = permutation_test(*marks, hypothesis, count, seed, lambda share: None)
         if not (local.tested.any() and whole.tested.any()):
             raise ArgumentError(f"the term {term.name} cannot be tested: no point is seen on enough of its faces")
-        shifts = {label: local.effect @ weights for label, weights in term.contrasts.items()}
+        shifts = [(step, local.effect @ step.weights) for step in term.steps]
         effects.append(
             Effect(
                 term=term.name,
@@ -204,8 +205,8 @@ def _test_terms(
                 stratum=hypothesis.stratum.name,
                 p_map=local.local_p,
                 contrasts=tuple(
-                    Contrast(label, np.einsum("pc,pca->pa", shift, frames), shift[:, 0])
-                    for label, shift in shifts.items()
+                    Contrast(step.label, step.ends, np.einsum("pc,pca->pa", shift, frames), shift[:, 0])
+                    for step, shift in shifts
                 ),
             )
         )
@@ -237,6 +238,8 @@ def _notes(
         coded = isinstance(cells, np.ndarray) and 2 < len(np.unique(cells)) <= FEW_CODES and not (cells % 1).any()
         if coded and f"C({name}" not in formula:
             notes.append(f"{name} is taken as a quantity; if its numbers stand for groups, write C({name}).")
+        if not isinstance(cells, np.ndarray) and (lone := [str(k) for k, n in Counter(cells).items() if n == 1]):
+            notes.append(f"Levels of {name} with a single scan, which may be slips: {some_of(lone)}.")
     by_name = number_people(owners, np.empty((0, 2), int))
     if by_name.max() + 1 < len(ids):
         notes.append(f"The column {column} tells who is who: {len(ids):,} scans of {by_name.max() + 1:,} people.")

@@ -44,6 +44,14 @@ class Cohort:
     asymmetry_3d: Floats  #: (n,): the same, with displacement along the skin
     scale_sources: tuple[str, ...]  #: whether each scan's scale is "stated", "guessed" or "unknown"
 
+    def gap_moments(self) -> tuple[Floats, Floats]:
+        """(P,) twice: the mean of `gaps` over the faces that show a point, and their standard deviation."""
+        known = np.isfinite(self.gaps)
+        with np.errstate(invalid="ignore"):
+            mean = self.gaps.sum(axis=0, where=known) / known.sum(axis=0)
+            squares = np.square(self.gaps).sum(axis=0, where=known) / known.sum(axis=0)
+        return mean, np.sqrt((squares - mean**2).clip(0))
+
 
 def study(
     results: Mapping[str, Result] | Result,

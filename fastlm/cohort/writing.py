@@ -1,16 +1,21 @@
 """A cohort as a folder of tables and meshes."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
 
 from fastlm.batch.inputs import outputs_from
 from fastlm.batch.store import Results
+from fastlm.cohort import findings
 from fastlm.cohort.colours import colours, map_picture
+from fastlm.cohort.effects import Effects
+from fastlm.cohort.page import FIGURES, PAGE, page_files
 from fastlm.cohort.studying import Cohort
 from fastlm.core.errors import ArgumentError
 from fastlm.core.scan import Scan
@@ -19,6 +24,7 @@ from fastlm.formats import write_csv, write_landmarks
 from fastlm.formats.files import PathLike
 from fastlm.formats.id_paths import paths_for
 from fastlm.formats.scans.writing import derived_mesh
+from fastlm.formats.subjects import Subjects
 from fastlm.geometry.transforms import move
 from fastlm.picture.faces import as_png
 from fastlm_schema import cohort as schema
@@ -27,15 +33,17 @@ from fastlm_schema.field import TEXT, SchemaError, check_format
 ARRAYS, MAPS = "cohort.h5", "asymmetry"
 FACES, COMPONENTS, MEAN_LANDMARKS = "faces.csv", "components.csv", "mean_landmarks.csv"
 MEAN_FACE, MEAN_MAP, MEAN_PICTURE = "mean_face.ply", "mean_asymmetry.ply", "mean_asymmetry.png"
-FILES = (ARRAYS, FACES, COMPONENTS, MEAN_LANDMARKS, MEAN_FACE, MEAN_MAP, MEAN_PICTURE)
+TEXT_MESH = "mean_face_ascii.ply"  # geomorph reads no binary PLY
+FILES = (ARRAYS, FACES, COMPONENTS, MEAN_LANDMARKS, MEAN_FACE, MEAN_MAP, MEAN_PICTURE, TEXT_MESH)
 SCALE_SOURCES = ("stated", "guessed", "unknown")  # from the surest
 COLOUR_LIMIT = 4.0  # mm: one scale for every face, on which ordinary asymmetry is pale
+DRAWN = 10  # components. Later ones seldom hold 2% of the variance.
 
 
-def check_folder(results: Results, folder: PathLike, overwrite: bool = False) -> Outputs:
+def check_folder(results: Results, folder: PathLike, overwrite: bool = False, sheet: PathLike | None = None) -> Outputs:
     """Refuse a folder in which an input, or a file that is not an unedited one of ours, would be lost."""
     folder = Path(folder)
-    outputs = outputs_from(results, "cohort", folder=folder, overwrite=overwrite)
+    outputs = outputs_from(results, "cohort", sources=[sheet], folder=folder, overwrite=overwrite)
     maps = {*_earlier_maps(folder), *paths_for(folder / MAPS, results, ".ply").values()}
     for path in (*(folder / name for name in FILES), *sorted(maps)):
         outputs.check(path)
@@ -47,15 +55,28 @@ def write_cohort(
     results: Results,
     folder: PathLike,
     *,
+    subjects: Subjects | None = None,
+    effects: Effects | None = None,
+    notes: Sequence[str] = (),
+    page: bool = True,
+    drawn: int = DRAWN,
     maps: bool = True,
     limit: float = COLOUR_LIMIT,
     overwrite: bool = False,
     progress: Callable[[int, int], None] | None = None,
 ) -> None:
-    """Write the cohort of these results. `maps` adds a mesh for each face, in colours that are full at `limit` mm."""
+    """Write the cohort of these results. `maps` adds a mesh for each face, in colours that are full at `limit` mm.
+
+    `page` adds index.html and its figures, with the `notes` and the first `drawn` components.
+    """
     if not 0 < limit < math.inf:
         raise ArgumentError(f"the colour limit must be a positive number of mm, not {limit}")
-    folder, outputs = Path(folder), check_folder(results, folder, overwrite)
+    folder, outputs = Path(folder), check_folder(results, folder, overwrite, subjects.path if subjects else None)
+    files = findings.effect_files(effects, _weakest(cohort)) if effects else {}
+    files |= page_files(cohort, results, subjects, effects, notes, drawn, limit) if page else {}
+    for name, content in files.items():
+        outputs.check(folder / name, content=partial(bytes, content))
+    _delete_outdated(folder, {folder / name for name in files})
     rows = np.flatnonzero(np.isfinite(cohort.asymmetry) & maps)
     targets = paths_for(folder / MAPS, cohort.ids, ".ply")
     # The maps of faces that are gone go before the list that names them, so that none outlives its person.
@@ -63,15 +84,15 @@ def write_cohort(
         outputs.delete(path)
     with outputs.writing(folder / ARRAYS) as temporary:
         _write_arrays(cohort, temporary)
-    _write_tables(cohort, folder, outputs)
+    _write_tables(cohort, folder, outputs, subjects, effects)
+    for name, content in files.items():
+        outputs.write(folder / name, content)
+    outputs.write(folder / TEXT_MESH, derived_mesh(cohort.mean_face, "ascii-ply"))
     outputs.write(folder / MEAN_FACE, derived_mesh(cohort.mean_face, "ply"))
     with outputs.writing(folder / MEAN_LANDMARKS) as temporary:
         write_landmarks(cohort.mean_landmarks, temporary, format="csv")
-    known = np.isfinite(cohort.gaps)
-    with np.errstate(invalid="ignore"):
-        mean_gaps = cohort.gaps.sum(axis=0, where=known) / known.sum(axis=0)
     triangles = cohort.mean_face.triangles
-    painted = Scan(cohort.mean_face.vertices, triangles, colours(mean_gaps, limit))
+    painted = Scan(cohort.mean_face.vertices, triangles, colours(cohort.gap_moments()[0], limit))
     outputs.write(folder / MEAN_MAP, derived_mesh(painted, "ply"))
     outputs.write(folder / MEAN_PICTURE, as_png(map_picture(painted, limit)))
     for done, row in enumerate(rows, 1):
@@ -82,10 +103,26 @@ def write_cohort(
             progress(done, len(rows))
 
 
-def _write_tables(cohort: Cohort, folder: Path, outputs: Outputs) -> None:
+def _delete_outdated(folder: Path, kept: set[Path]) -> None:
+    """An earlier model's findings must not pass for this one's. Whatever a person edited or put there stays."""
+    outputs = Outputs("cohort", folder=folder)
+    earlier = {folder / PAGE, folder / findings.TABLE, *folder.glob(f"{findings.MAPS}/*"), *folder.glob(f"{FIGURES}/*")}
+    for path in earlier - kept:
+        with suppress(ArgumentError):
+            if path.is_file():
+                outputs.delete(path)
+
+
+def _weakest(cohort: Cohort) -> str:
+    return max(cohort.scale_sources, key=SCALE_SOURCES.index)
+
+
+def _write_tables(
+    cohort: Cohort, folder: Path, outputs: Outputs, subjects: Subjects | None, effects: Effects | None
+) -> None:
     found = cohort.components
     names = [f"pc{number}" for number in range(1, len(found.variances) + 1)]
-    columns = {
+    columns: dict[str, Any] = {
         "scan": cohort.ids,
         "status": cohort.statuses,
         "centroid_size_mm": cohort.sizes.round(3),
@@ -96,9 +133,14 @@ def _write_tables(cohort: Cohort, folder: Path, outputs: Outputs) -> None:
         **dict(zip(names, found.scores.T.round(4), strict=True)),
         "scale_source": cohort.scale_sources,
     }
+    if effects:
+        people = dict(zip(effects.ids, effects.people + 1, strict=True))
+        columns["model_person"] = [people.get(one) for one in cohort.ids]
+    if subjects:
+        columns |= subjects.table(cohort.ids, columns)
     with outputs.writing(folder / FACES) as temporary:
         write_csv(temporary, list(columns), zip(*columns.values(), strict=True))
-    weakest = max(cohort.scale_sources, key=SCALE_SOURCES.index)
+    weakest = _weakest(cohort)
     rows = zip(
         names, np.sqrt(found.variances), found.shares, np.cumsum(found.shares), [weakest] * len(names), strict=True
     )

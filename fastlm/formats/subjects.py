@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -22,10 +22,14 @@ from fastlm_kernels.arrays import Floats
 LISTED = 5  # examples in a note
 # Not "none", which is a fair name for a treatment. In a column of numbers, that is missing too.
 UNSTATED = {"", "na", "n/a", "n.a.", "#n/a", "nan", "null", "missing", "?", ".", "-", "--", "\u2013", "\u2014"}
+UNSTATED |= {"#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}  # a spreadsheet's errors
 SEXES = {"m": "male", "f": "female"}
 MISSING_CODES = (-9, -99, -999, -9999, 999, 9999, 99999)  # of SPSS and PLINK users
 UNIT = re.compile(r"\s*[(\[][^()\[\]]*[)\]]$")  # as in "Age (years)"
-THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # or a decimal number
+# Where a mark can only be for thousands: it is a space or an apostrophe, it repeats, or the other mark follows.
+GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?P<mark>[ ',.])\d{3}((?P=mark)\d{3})*((?!(?P=mark))[.,]\d+)?")
+CONTROLS = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\u200b\ufeff]")
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,12 +37,12 @@ class Subjects:
     """What the sheet says about each scan, and all that did not fit."""
 
     path: Path
-    columns: dict[str, dict[str, str]]  # title -> scan id -> cell, for the cells that are not empty
-    lines: dict[str, int]  # scan id -> the line of its row
-    strays: dict[int, str]  # line -> the name in a row that fits no scan
-    ambiguous: dict[int, str]  # line -> the name in a row that fits several scans, and so joins none
-    unlisted: tuple[str, ...]  # the scans with no row
-    duplicates: dict[str, tuple[int, ...]]  # scan id -> the lines of its rows. Cells that disagree count as empty.
+    columns: dict[str, dict[str, str]]  #: title -> scan id -> cell, for the cells that are not empty
+    lines: dict[str, int]  #: scan id -> the line of its row
+    strays: dict[int, str]  #: line -> the name in a row that fits no scan
+    ambiguous: dict[int, str]  #: line -> the name in a row that fits several scans, and so joins none
+    unlisted: tuple[str, ...]  #: the scans with no row
+    duplicates: dict[str, tuple[int, ...]]  #: scan id -> the lines of its rows. Cells that disagree count as empty.
 
     def find(self, name: str) -> str | None:
         """The title that a name stands for, in any letter case and with or without a unit: age for "Age (years)"."""
@@ -56,17 +60,18 @@ class Subjects:
         return title
 
     def texts(self, name: str, ids: Iterable[str]) -> list[str | None]:
-        """A column's cells for these scans. Those that differ only in letter case or spaces get one spelling."""
+        """A column's cells for these scans. Those that differ only in case, spaces or a full stop get one spelling."""
         cells, spellings = self.columns[self.title(name)], dict[str, str]()
-        words = SEXES if title_key(name) in ("sex", "gender") else {}
-        keys = {one: " ".join(cell.casefold().split()) for one, cell in cells.items()}
-        for one, key in keys.items():
-            spellings.setdefault(words.get(key, key), cells[one])
-        return [spellings[words.get(keys[one], keys[one])] if one in cells else None for one in ids]
+        words = SEXES if title_key(UNIT.sub("", name)) in ("sex", "gender") else {}
+        keys = {cell: " ".join(_plain(cell).casefold().split()).removesuffix(".") for cell in {*cells.values()}}
+        keys = {cell: words.get(key, key) for cell, key in keys.items()}
+        for cell, _ in Counter(cells.values()).most_common():
+            spellings.setdefault(keys[cell], cell)
+        return [spellings[keys[cells[one]]] if one in cells else None for one in ids]
 
     def is_numeric(self, name: str) -> bool:
         """Whether a column is meant as numbers: half of its cells or more are."""
-        values = [to_number(cell) for cell in self.columns[self.title(name)].values()]
+        values = [to_number(_ungrouped(cell)) for cell in self.columns[self.title(name)].values()]
         count = sum(value is not None and math.isfinite(value) for value in values)
         return count > 0 and count >= values.count(None)
 
@@ -78,13 +83,16 @@ class Subjects:
         def fault(one: str, cause: str) -> ArgumentError:
             return ArgumentError(f"{self.path}: line {self.lines[one]}: {quote(cells[one])} in {title} {cause}")
 
-        for one, cell in cells.items():
+        digits = {one: _ungrouped(cell) for one, cell in cells.items()}
+        for one, cell in digits.items():
             if (value := to_number(cell)) is None:
                 raise fault(one, "is not a number; correct it, or leave the cell empty")
             values[one] = value
-        commas = [one for one, cell in cells.items() if "," in cell]
-        if commas and all(THOUSANDS.fullmatch(cells[one]) for one in commas):
-            raise fault(commas[0], "may have a decimal comma or one for thousands; write it without a comma")
+        unclear = [one for one, cell in digits.items() if THOUSANDS.fullmatch(cell)]
+        marks = {mark for cell in digits.values() if not THOUSANDS.fullmatch(cell) for mark in ".," if mark in cell}
+        for one in unclear:
+            if marks != {"," if "," in digits[one] else "."} and ("," in marks or "," in digits[one]):
+                raise fault(one, "may have a decimal mark or one for thousands; write it without the latter")
         usual = [value for value in values.values() if value not in MISSING_CODES and math.isfinite(value)]
         low, high = min(usual, default=-math.inf), max(usual, default=math.inf)
         for one, value in values.items():
@@ -126,6 +134,16 @@ class Subjects:
         for title in self.columns if names is None else map(self.title, names):
             kinds[f"empty cells in {title}"] = [one for one in self.lines if one not in self.columns[title]]
         return [f"{self.path.name}: {kind}: {some_of(found)}" for kind, found in kinds.items() if found]
+
+
+def _plain(cell: str) -> str:
+    """Without full-width forms and invisible characters."""
+    return CONTROLS.sub("", unicodedata.normalize("NFKC", cell))
+
+
+def _ungrouped(cell: str) -> str:
+    match = GROUPED.fullmatch(cell := _plain(cell))
+    return cell.replace(match["mark"], "") if match and not THOUSANDS.fullmatch(cell) else cell
 
 
 def some_of(names: Sequence[str]) -> str:

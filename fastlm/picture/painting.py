@@ -73,13 +73,18 @@ def round_up(value: float) -> float:
 class Relief:
     """A surface in the face frame, seen from one side, prepared for any number of paintings."""
 
-    def __init__(self, vertices: Floats, triangles: Ints, yaw: float = 0.0, frame: Floats | None = None) -> None:
-        """`frame` has the points that fill the picture, so that several faces can be drawn to one scale."""
+    def __init__(
+        self, vertices: Floats, triangles: Ints, yaw: float = 0.0, frame: Floats | None = None, height: float = PANEL
+    ) -> None:
+        """`frame` has the points that fill the picture, so that several faces can be drawn to one scale.
+
+        `height` is in mm on paper.
+        """
         frame = vertices if frame is None else frame
         rotation = View(yaw, 0, (0, 0, 0), (1, 1)).rotation
         seen = frame[np.isfinite(frame).all(axis=1)] @ rotation.T
         low, high = seen.min(axis=0), seen.max(axis=0)
-        rows = round(PANEL / MM_PER_INCH * DPI)
+        rows = round(height / MM_PER_INCH * DPI)
         pixel = MARGIN * max(high[1] - low[1], (high[0] - low[0]) / 2, 1e-9) / rows  # at most twice as wide as tall
         columns = math.ceil(MARGIN * (high[0] - low[0]) / pixel) + 1
         view = View(yaw, 0, tuple((low + high) / 2 @ rotation), (rows, columns), pixel)
@@ -172,7 +177,7 @@ def plate(
         if key is not None:
             bar = figure.add_axes((0.3, (KEY - 4.5) / height, 0.4, 2.5 / height))
             colors = ScalarMappable(Normalize(key.low, key.high), key.colormap)
-            figure.colorbar(colors, bar, orientation="horizontal", label=label, ticks=np.linspace(key.low, key.high, 5))
+            figure.colorbar(colors, bar, orientation="horizontal", label=label)
     return figure
 
 

@@ -27,6 +27,7 @@ STYLE: Any = {
     "pdf.fonttype": 42,  # journals refuse Type 3 fonts
     "svg.hashsalt": "fastlm",  # the same figure gives the same file
 }
+PREVIEW_QUALITY = 88  # of a JPEG, at which text shows no fringes
 UNDATED: dict[str, dict[str, None]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
 
 
@@ -43,10 +44,30 @@ def new_figure(width: float = PAGE, height: float = 70.0, layout: str = "constra
 
 def figure_bytes(figure: "Figure", format: str = "png", dpi: int = DPI) -> bytes:
     """The figure as a png, pdf, svg or jpg file."""
-    import matplotlib
-
     file = io.BytesIO()
-    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # the label shows a box there
+    with _drawing():
         figure.savefig(file, format=format, dpi=dpi, metadata=UNDATED.get(format))
     return file.getvalue()
+
+
+def png_and_preview(figure: "Figure") -> tuple[bytes, bytes]:
+    """From one drawing: the file for a paper, and a JPEG of less weight for a page."""
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+    from PIL import Image
+
+    canvas, png, preview = FigureCanvasAgg(figure), io.BytesIO(), io.BytesIO()
+    with _drawing():
+        pixels, size = canvas.print_to_buffer()
+    image = Image.frombytes("RGBA", size, pixels).convert("RGB")
+    image.save(png, "PNG", dpi=(DPI, DPI), compress_level=1)
+    image.reduce(2).save(preview, "JPEG", quality=PREVIEW_QUALITY, subsampling=0)
+    return png.getvalue(), preview.getvalue()
+
+
+@contextmanager
+def _drawing() -> Iterator[None]:
+    import matplotlib
+
+    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the label shows a box there
+        yield

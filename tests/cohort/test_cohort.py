@@ -115,7 +115,7 @@ def people(tmp_path):
 
 def test_the_command_writes_tables_arrays_and_maps_that_agree(people, tmp_path):
     out = tmp_path / "out"
-    assert "Far from the mean: long\n" in run("cohort", people, "-o", out, "--limit", BULGE)
+    assert "Far from the mean: long\n" in run("cohort", people, "-o", out, "--limit", BULGE, "--no-page")
     faces = table(out / "faces.csv")
     assert {row["scale_source"] for row in faces.values()} == {"guessed"}
     assert (out / "components.csv").read_text().endswith(",guessed\n")
@@ -139,7 +139,7 @@ def test_the_command_writes_tables_arrays_and_maps_that_agree(people, tmp_path):
 
 def test_a_rerun_leaves_no_map_of_a_face_that_is_gone(people, tmp_path):
     out = tmp_path / "out"
-    run("cohort", people, "-o", out)
+    run("cohort", people, "-o", out, "--no-page")
     assert (out / "asymmetry" / "long.ply").exists()
     run("cohort", people, "-o", out, "--only-ok", "--landmarks", "--no-scaling", "--components", 2)
     assert len(list(out.rglob("asymmetry/**/*.ply"))) == len(table(out / "faces.csv")) == 11

@@ -33,6 +33,13 @@ def test_every_way_of_saving_gives_the_same_subjects(tmp_path, text):
     assert subjects.is_numeric("age") and not subjects.is_numeric("sex") and not subjects.notes()
 
 
+@pytest.mark.parametrize("cells", ["1,080.5;7.5", "1.080,5;7,5", "1\xa0080,5;7,500", "1'080.5;\uff17.500"])
+def test_marks_for_thousands_and_slips_in_a_level(tmp_path, cells):
+    subjects = joined(tmp_path, "scan;weight;group\na;{};CASE.\nb;{};case\nc;#DIV/0!;case".format(*cells.split(";")))
+    np.testing.assert_array_equal(subjects.numbers("weight", IDS), [1080.5, 7.5, np.nan])
+    assert subjects.texts("group", IDS) == ["case"] * 3
+
+
 def test_a_workbook_with_a_cover_sheet_merged_cells_and_ids_that_lost_their_zeros(tmp_path):
     book = openpyxl.Workbook()
     book.active.append(["Read me", "first"])
@@ -60,7 +67,7 @@ def test_what_does_not_fit_is_reported_and_never_guessed(tmp_path):
     [
         (CLEAN.replace("30", "3o"), "line 3: '3o' in age is not a number"),
         (CLEAN.replace("30", "-99"), "line 3: '-99' in age looks like a code"),
-        (CLEAN.replace("7.5", '"7,500"'), "decimal comma or one for thousands"),
+        (CLEAN.replace("7.5", '"7,500"'), "decimal mark or one for thousands"),
         (CLEAN.replace("7.5", "7,5"), "line 2: it has 4 fields"),
         (CLEAN.replace("age", "years"), "no column 'age'; it has years, sex"),
         (CLEAN.replace("sex", "age"), "two columns have the title 'age'"),
