@@ -34,6 +34,8 @@ def follow(blocks, before):
     for language, text in blocks:
         if language == "toml":
             Path(text.split()[1]).write_text(text, "utf-8")
+        if language == "text" and text.startswith("scan,"):
+            Path("subjects.csv").write_text(text, "utf-8")
         for program, *words in map(shlex.split, text.splitlines() if language == "sh" else ()):
             assert program == "fastlm"
             for word in before.keys() & words:
@@ -93,6 +95,10 @@ def test_r_reads_the_tables(walk, corrected):
     (program,) = (text for language, text in walk.cohort if language == "r")
     said = subprocess.run(["Rscript", "-"], input=program, capture_output=True, text=True, check=True).stdout
     assert re.search(r"centroid_size_mm +-?\d.*\npc1 +-?\d", said)
+    if "coords" in program:
+        ends = np.array([[row[f"al_{side}_{a}"] for side in "lr" for a in "xyz"] for row in rows("aligned.csv")], float)
+        widths = np.linalg.norm(ends[:, :3] - ends[:, 3:], axis=1).reshape(2, 3).mean(axis=1)
+        assert [float(word) for word in said.split()[-2:]] == pytest.approx(widths, abs=1e-3)
 
 
 def test_a_protocol_of_ones_own(walk, folder):
