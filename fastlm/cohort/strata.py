@@ -12,7 +12,7 @@ from fastlm_kernels.arrays import Bools, Floats, Ints
 
 # People differ some three times as much as one person's scans do. This only chooses the stratum, and enters no test.
 VARIANCE_RATIO = 10.0
-FEWEST_CHANGING = 8  # people. Reversing the changes of fewer gives no p below 0.01.
+FEWEST_CHANGING = 6  # people. Reversing the changes of fewer gives no p below 0.05.
 
 
 @dataclass(frozen=True, eq=False)
