@@ -4,6 +4,7 @@ import csv
 from importlib.util import find_spec
 
 import numpy as np
+from scipy.spatial import cKDTree
 from scipy.spatial.transform import Rotation
 
 import fastlm
@@ -11,6 +12,7 @@ from benchmarks import real_scans
 from benchmarks.accuracy import apart, percent, table
 from benchmarks.real_scans import DATA
 from fastlm.cohort import align
+from fastlm.formats import as_scan
 from fastlm.geometry.closest import SurfaceIndex
 from fastlm.geometry.mesh import Mesh
 from fastlm.geometry.transforms import fit_pose, move
@@ -84,12 +86,17 @@ def formats(bench, run):
 def devices(bench, run):
     """The same, in the formats of phones and depth cameras, as other programs' libraries write them."""
     original, rows = bench.detect(scan := fastlm.read_scan(DATA / "scans" / "cliniface.obj")), []
-    seen = [state == "seen" for state in original.visibility.values()]
-    for name, (_, library) in device_files.WRITERS.items():
-        result = bench.detect(real_scans.save_as(scan, name, bench.folder / name, original.pose))
-        moved = apart(result.landmarks, original.landmarks)
-        rows.append((name, library, moved.mean(), moved[seen].max(), moved.max()))
-    yield table("devices", "File | Written by | Mean | Largest of the seen | Largest", rows)
+    files = device_files.WRITERS.items()
+    cases = [(name, by, real_scans.save_as(scan, name, bench.folder / name, original.pose)) for name, (_, by) in files]
+    shuffled = bench.rng("devices", 0).permutation(scan.triangles)
+    cases.append(("no file: triangles in another order", None, fastlm.Scan(scan.vertices, shuffled)))
+    cases.append(("no file: vertices alone", None, fastlm.Scan(scan.vertices)))
+    for name, library, source in cases:
+        read = as_scan(source)
+        moved = apart(bench.detect(read).landmarks, original.landmarks)
+        error = cKDTree(scan.vertices).query(read.vertices)[0].max()
+        rows.append((name, library, error, moved.mean(), moved.max()))
+    yield table("devices", "File | Written by | Vertices, largest | Landmarks, mean | Landmarks, largest", rows)
 
 
 def by_meshmonk(bench, path):

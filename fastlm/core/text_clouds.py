@@ -13,6 +13,7 @@ HEAD_BYTES = 2**18  # holds MIN_POINTS of the longest rows
 _NUMBER = rb'"?[-+]?(?:[.,]?\d|nan)'
 ROW = re.compile(rb"(?i)\s*(?:" + _NUMBER + rb"[^\s;,]*[\s;,]+){2}" + _NUMBER)
 _CELL = re.compile(rb'[^\s;,"]+')
+_NUMERIC = re.compile(rb"[^a-zA-Z0-9]*[0-9][^a-df-zA-DF-Z]*")
 _UNIT = re.compile(rb"\([^()]*\)|\[[^][]*\]")
 _X_HEAD = re.compile(rb"(?<![a-z])x|(?:pos|coord)[a-z]*x")
 # Above the rows of a table of landmarks, of Morphologika, or of an elevation grid.
@@ -20,8 +21,17 @@ _OTHER_TITLE = re.compile(rb"(?i)\W*(landmarks?|lm|specimen|individuals|rawpoint
 
 
 def first_row(lines: list[bytes]) -> int | None:
-    """The index of the first line that starts with three numbers, if only a title stands above it."""
-    return next((index for index, line in enumerate(lines[:MAX_TITLE_LINES]) if ROW.match(line)), None)
+    """The index of the first row of numbers, if only a title stands above it."""
+    first = next((index for index, line in enumerate(lines[:MAX_TITLE_LINES]) if ROW.match(line)), None)
+    while first and _is_damaged_row(lines[first - 1], lines[first]):  # which must not pass for a title
+        first -= 1
+    return first
+
+
+def _is_damaged_row(line: bytes, below: bytes) -> bool:
+    cells, width = _CELL.findall(line), len(_CELL.findall(below))
+    numbers = sum(bool(_NUMERIC.fullmatch(cell)) for cell in cells)
+    return abs(len(cells) - width) <= 1 and numbers >= max(width - 1, 2) and not line.startswith((b"# ", b"//"))
 
 
 def has_decimal_commas(row: bytes) -> bool:
@@ -31,7 +41,7 @@ def has_decimal_commas(row: bytes) -> bool:
 
 def heads_of(line: bytes) -> list[bytes]:
     """The names in a line above the rows, in lower case and without units: CloudCompare writes //X Y Z."""
-    return _CELL.findall(_UNIT.sub(b"", line.lower()).lstrip(b"/# "))
+    return _CELL.findall(_UNIT.sub(b"", line.lower()).translate(None, b"/#"))
 
 
 def holds_cloud(path: Path) -> bool:

@@ -133,11 +133,18 @@ def test_pcd_with_padding_and_lists():
         "2\n1 2 3\n4 5 6\n2\n7 8 9\n1 1 1\n",
         "1 1 2 3\n2 4 5 6\n3 7 8 9\n4 1 1 1\n",
         'A title\n"Z (mm)";"id";"X (mm)";"Y (mm)"\n3;9;1;2\n6;8;4;5,0\n;;;\n9;7;7;8\n1;6;1;1\n',
+        "z y //x remark\n3 2 1 good\n6 5 4 good\n9 8 7 poor\n1 1 1 good\n",
         "1 2 3 -1.#IND00\n4 5 6 -nan(ind)\n7 8 9 0\n1 1 1 0\n",
     ],
 )
 def test_layouts_of_a_cloud(text):
     assert read_scan(text.encode(), "txt").vertices.tolist() == [[1, 2, 3], [4, 5, 6], [7, 8, 9], [1, 1, 1]]
+
+
+@pytest.mark.parametrize("row", ["\N{MINUS SIGN}1 2 3", "1 n/a 3", "(1) (2) 3"])
+def test_a_damaged_first_row_is_no_title(row):
+    with pytest.raises(ScanError, match="line 2"):
+        read_scan(f"z y x\n{row}\n4 5 6\n".encode(), "txt")
 
 
 def test_only_the_clouds_among_text_files_are_scans(tmp_path):

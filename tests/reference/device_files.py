@@ -36,6 +36,21 @@ def usd(sample, path, textured=True):
     stage.Save()
 
 
+def plain_usdz(sample, path):
+    """The arrays as they are, with a colour for each corner."""
+    from pxr import Usd, UsdGeom, UsdUtils
+
+    stage = Usd.Stage.CreateNew(str(path.with_suffix(".usdc")))
+    mesh = UsdGeom.Mesh.Define(stage, "/Face")
+    mesh.CreatePointsAttr(sample.vertices.astype(np.float32))
+    mesh.CreateFaceVertexCountsAttr([3] * len(sample.triangles))
+    mesh.CreateFaceVertexIndicesAttr(sample.triangles.ravel().tolist())
+    colors = (sample.colors / 255).astype(np.float32)[sample.triangles.ravel()]
+    mesh.CreateDisplayColorPrimvar("faceVarying").Set(colors)
+    stage.Save()
+    assert UsdUtils.CreateNewUsdzPackage(stage.GetRootLayer().identifier, str(path))
+
+
 def usd_texture(stage, mesh, uv, image):
     from pxr import Sdf, UsdGeom, UsdShade
 
@@ -200,6 +215,7 @@ def text_cloud(sample, path, header="", delimiter=" ", intensity=False):
 
 # File name -> its writer, and the library that this needs.
 MESHES = {
+    "plain.usdz": (plain_usdz, "pxr"),
     "phone.usdz": (usdz, "pxr"),
     "texture.usdc": (usd, "pxr"),
     "colors.usda": (partial(usd, textured=False), "pxr"),

@@ -10,7 +10,6 @@ from fastlm.core.text_clouds import MAX_TITLE_LINES, first_row, has_decimal_comm
 from fastlm.formats.limits import check_counts
 from fastlm.formats.scans.tables import color_columns, load_rows, plain_numbers
 from fastlm.formats.sources import Source
-from fastlm_kernels.arrays import Floats
 
 COUNT = re.compile(rb"\s*(\d{1,9})[\s;,]*")
 COLOR_HEADS = ((b"r", b"g", b"b"), (b"red", b"green", b"blue"))
@@ -31,26 +30,25 @@ def read_xyz(path: Source) -> Scan:
     while stated and first + stated < len(lines) and (match := COUNT.fullmatch(lines[first + stated])):
         del lines[first + stated]
         stated += int(match[1])
-    what = "a row of numbers as long as the first"
-    table = load_rows(lines[first:], range(first + 1, len(lines) + 1), path, what)
+    what, named = "a row of numbers as long as the first", _named_columns(heads_of(above), lines[first])
+    table = load_rows(lines[first:], range(first + 1, len(lines) + 1), path, what, usecols=named)
     if table.shape[1] < 3:
         raise ScanError(f"{path}: line {first + 1}: a point needs three numbers")
     if len(table) < stated:
-        raise ScanError(
-            f"{path}: line {len(lines)}: the file is cut: it states {stated:,} points, and has {len(table):,}"
-        )
-    vertices, colors = _columns(table, heads_of(above))
-    return Scan(vertices, None, colors, name=str(path))
-
-
-def _columns(table: Floats, heads: list[bytes]) -> tuple[Floats, Floats | None]:
-    """The points and their colours: by the header, if that names each column, or else in the usual order."""
-    if len(heads) == table.shape[1] and {b"x", b"y", b"z"} <= set(heads):
-        axes = [heads.index(axis) for axis in (b"x", b"y", b"z")]
-        for names in COLOR_HEADS:
-            if set(names) <= set(heads):
-                return table[:, axes], table[:, [heads.index(name) for name in names]]
-        return table[:, axes], color_columns(table[:, max(axes) + 1 :])
-    if table.shape[1] > 3 and len(table) > 3 and (np.diff(table[:, 0]) == 1).all():  # row numbers
+        cause = f"it states {stated:,} points, and has {len(table):,}"
+        raise ScanError(f"{path}: line {len(lines)}: the file is cut: {cause}")
+    if named is None and table.shape[1] > 3 and len(table) > 3 and (np.diff(table[:, 0]) == 1).all():  # row numbers
         table = table[:, 1:]
-    return table[:, :3], color_columns(table[:, 3:])
+    return Scan(table[:, :3], None, color_columns(table[:, 3:]), name=str(path))
+
+
+def _named_columns(heads: list[bytes], row: bytes) -> list[int] | None:
+    """Those of x, y and z, and then those of the colour or else the later numbers, if a header names each column."""
+    cells = row.split()
+    if not {b"x", b"y", b"z"} <= set(heads) or len(heads) != len(cells):
+        return None
+    axes = [heads.index(axis) for axis in (b"x", b"y", b"z")]
+    for names in COLOR_HEADS:
+        if set(names) <= set(heads):
+            return axes + [heads.index(name) for name in names]
+    return axes + [column for column in range(max(axes) + 1, len(cells)) if cells[column][-1:].isdigit()]
