@@ -21,7 +21,7 @@ from benchmarks.real_scans import DATA
 from benchmarks.timing import Guest
 
 MODULES = {"MeshMonk": "meshmonk", "libigl": "igl", "OpenCV": "cv2", "potpourri3d": "potpourri3d", "trimesh": "trimesh"}
-MODULES["scikit-image"] = "skimage.measure"
+MODULES |= {"scikit-image": "skimage.measure", "Open3D": "open3d"}
 OPTIONS = {"baseline": "--baseline", "MediaPipe": "--mediapipe"}  # the peers that are not imported
 MEDIAPIPE = "mediapipe==0.10.21 trimesh embreex rtree"
 

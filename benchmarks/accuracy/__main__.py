@@ -7,14 +7,27 @@ import time
 from pathlib import Path
 
 import fastlm
-from benchmarks.accuracy import REPORTED, Bench, effects, gilani, norms, real, reviewing, simulated, studies, volumes, zhao
+from benchmarks.accuracy import (
+    REPORTED,
+    Bench,
+    change,
+    effects,
+    gilani,
+    norms,
+    real,
+    reviewing,
+    simulated,
+    studies,
+    volumes,
+    zhao,
+)
 from benchmarks.real_scans import DATA
 from benchmarks.tables import markdown
 from fastlm.parallel.workers import Workers
 
 PARTS = {
     part.__name__: part
-    for module in (real, volumes, reviewing, simulated, zhao, gilani, studies, effects, norms)
+    for module in (real, volumes, reviewing, simulated, zhao, gilani, studies, effects, norms, change)
     for part in module.PARTS
 }
 

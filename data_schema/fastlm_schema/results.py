@@ -16,7 +16,7 @@ ATTRIBUTES = {
     "fastlm_version": "the release that last wrote the file",
     "model_digest": "the content hash of the model",
     "model_path": "where the model was read from; empty for the shipped one, or one given as an object",
-    "method": "the method that placed the landmarks",
+    "method": "the method that placed the landmarks; track for the frames of a sequence",
     "landmark_set": "the name of the landmark set",
     "template_id": "the template whose rows the dense points follow",
     "root": "the folder below which a scan's path is its id; empty if the caller chose the ids",

@@ -98,7 +98,7 @@ def deform(pair: Pair, rigid: Superimposition) -> Deformation:
 def finished(pair: Pair, rigid: Superimposition, found: Deformation, normals: Floats, gaps: Floats) -> Floats:
     """(P, 3): the movement, and as much of the gaps (P,) that it leaves as is not noise.
 
-    That is their detail where the movement is steep, as on the tip of a nose, and elsewhere their mean over a cm or two.
+    That is their detail where the movement is steep, as on the tip of a nose, and elsewhere their wide mean.
     """
     sites = pair.sites
     weights = pair.usable * robust_weights(gaps, 1.0) * pair.quality[sites.owner]

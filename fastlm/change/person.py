@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from fastlm.change.significance import MAD_TO_DEVIATION
-from fastlm.change.sites import Sites, sites_of
+from fastlm.change.sites import Sites, sites_of, smoothed
 from fastlm.change.superimposition import pose_slopes, small_pose
 from fastlm.change.surface import surface_near
 from fastlm.core.result import Result
@@ -36,6 +36,8 @@ MARGIN = 10.0  # mm round the face of the last frame
 MIDLINE = 10.0  # mm over which one side's expression gives way to the other's
 POSE_PRECISION = np.array([1 / 0.2**2] * 3 + [1 / 20**2] * 3, np.float32)  # radians and mm between two frames
 MOST_STEPS = 10
+WORST_MISFIT = 0.18  # mm: a phone's depth camera stays below it, and another person's face does not
+LEAST_AGREEING = 0.7
 TURNING = 1.0  # mm: a step this large turns the normals
 FACE_RADIUS = 80.0  # mm
 FILLED_REACH = 5.0  # mm: how far inferred skin may lie from where another frame shows it
@@ -63,6 +65,11 @@ class State:
     points: Floats  # (P, 3) in the person's face frame
     seen: Floats  # (S,): the share of each site that lies on the frame's surface
     noise: float  # mm: the standard deviation of the gaps that are left
+    misfit: float = 0.0  # mm: the same after the wide smoothing, which leaves little of any scanner's noise
+
+    @property
+    def is_good(self) -> bool:
+        return self.misfit < WORST_MISFIT
 
 
 @lru_cache(maxsize=4)
@@ -128,12 +135,13 @@ class Person:
         return float(shares[sites.owner] @ sites.areas / sites.areas.sum())
 
     def observed(self, state: State) -> Bools:
-        return state.seen[self.motions.sites.owner] > 0.5
+        """Skin that was never seen while the shape was learned stays inferred."""
+        return self.known & (state.seen[self.motions.sites.owner] > 0.5)
 
-    def agreement(self, state: State, result: Result) -> float:
-        """The share of the known skin that detection sees in a frame, which this fit lies on too."""
+    def explains(self, state: State, result: Result) -> bool:
+        """Whether the fit is good, and lies on most of the known skin that detection sees in its frame."""
         both = result.observed & self.known
-        return np.count_nonzero(self.observed(state) & both) / max(np.count_nonzero(both), 1)
+        return state.is_good and bool((self.observed(state) & both).sum() > LEAST_AGREEING * both.sum())
 
     def fit(self, scan: Scan, last: State, fresh: bool = False) -> State | None:
         """From the state in the frame before or, if `fresh`, from a rough one. None if the frame has no skin there."""
@@ -153,10 +161,12 @@ class Person:
         trust = robust_weights(fit.left, 2.0) * fit.known
         support = motions.pooling @ trust + np.float32(0.1)
         offsets = motions.pooling @ (np.nan_to_num(fit.left) * trust) / support
+        misfits = np.abs(smoothed(sites.wide, offsets, support)[support > 1])
+        misfit = MAD_TO_DEVIATION * float(np.median(misfits)) if len(misfits) else np.inf
         offsets *= np.maximum(1 - np.square(SURE * fit.noise) / (np.square(offsets) * support + 1e-12), 0)
         points = self.shape(weights) + fit.normals * (sites.blend @ offsets)[:, None]
         seen = motions.pooling @ np.isfinite(fit.left).astype(np.float32) / motions.pooled
-        return State(np.linalg.inv(fit.pose) @ last.pose, weights, offsets, points, seen, fit.noise)
+        return State(np.linalg.inv(fit.pose) @ last.pose, weights, offsets, points, seen, fit.noise, misfit)
 
 
 class _Fit:

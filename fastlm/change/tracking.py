@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from fastlm.change.person import LEAST_NOISE, Person, State
+from fastlm.change.person import Person, State
 from fastlm.core.errors import ArgumentError, FastlmError
 from fastlm.core.landmarks import Landmarks
 from fastlm.core.reasons import Reason, failure_of
@@ -31,8 +31,6 @@ WELL_SEEN = 0.7  # of the dense points: a first frame that shows so many is enou
 LOOKAHEAD, STRIDE = 48, 12  # frames: how far to look for a better one otherwise, and in what steps
 NEARLY = 0.95  # of what the best frame shows: an earlier one is preferred, as likelier to be at rest
 LOST_SHARE = 0.12  # of the face: when so much more or less of it is seen, detection looks at what has happened
-LEAST_AGREEING = 0.7  # of the skin that detection sees in a frame, which the person's fit must lie on
-WORST_NOISE, NOISIER = 0.35, 2.5  # mm, and times that of the frames that were learned from: a fit beyond both is lost
 UNLIKE = Reason("it does not fit the face of the other frames, so it was landmarked by itself", "unlike_sequence")
 
 
@@ -96,7 +94,6 @@ class Tracker:
         self._person: Person | None = None
         self._state: State | None = None
         self._key: _Key | None = None
-        self._noise = 0.0
         self._first: tuple[Scan, Result] | None = None  # so that the first frame is detected only once
 
     def learn(self, frames: Iterable[Any], stated: float | None) -> None:
@@ -119,7 +116,7 @@ class Tracker:
             person, last, key, self._state = self._person, self._state, self._key, None
             if person and last and key and hints is None and (stated or person.mm_per_unit) == person.mm_per_unit:
                 state = person.fit(scan, last)
-                if state and self._fits(state) and person.area(np.abs(state.seen - key.seen)) < LOST_SHARE:
+                if state and state.is_good and person.area(np.abs(state.seen - key.seen)) < LOST_SHARE:
                     self._state = state
                     return self._result(scan, state, key.result)
             return self._recover(scan, stated, hints)
@@ -150,16 +147,10 @@ class Tracker:
         best = next(result for (_, result), merit in zip(found, merits, strict=True) if merit >= NEARLY * max(merits))
         person = Person.of(best, self.own)
         for scan, result in found:
-            if result is not best and (state := person.fit(scan, person.start(result), fresh=True)):
-                if person.agreement(state, result) >= LEAST_AGREEING:
-                    person, self._noise = person.completed(scan, result, state), max(self._noise, state.noise)
+            state = None if result is best else person.fit(scan, person.start(result), fresh=True)
+            if state and person.explains(state, result):
+                person = person.completed(scan, result, state)
         self._person = person
-
-    def _fits(self, state: State) -> bool:
-        # A frame fits itself too well, so the next one is the first to show the scanner's noise.
-        if self._noise == 0 and state.noise > LEAST_NOISE:
-            self._noise = min(state.noise, 2 * WORST_NOISE)
-        return state.noise < max(WORST_NOISE, NOISIER * self._noise)
 
     def _recover(self, scan: Scan, stated: float | None, hints: Landmarks | None) -> Result:
         first, self._first = self._first, None
@@ -172,7 +163,7 @@ class Tracker:
             return self._given(found)
         state = person.fit(scan, person.start(found), fresh=True)
         rescaled = (stated or person.mm_per_unit) != person.mm_per_unit
-        if rescaled or not (state and self._fits(state) and person.agreement(state, found) >= LEAST_AGREEING):
+        if rescaled or not (state and person.explains(state, found)):
             return self._given(replace(found, reasons=(*found.reasons, UNLIKE)))
         self._state, self._key = state, _Key(found, state.seen)
         return self._result(scan, state, found)

@@ -29,7 +29,7 @@ def command(
     """Follow one face through a sequence of frames.
 
     Frames are taken in natural order: frame_2 before frame_10. Beside the results go NAME-motion.csv and
-    NAME-motion.png, with the head's pose and each landmark's displacement. Run it again after a correction, or to go on.
+    NAME-motion.png, with the head's pose and each landmark's displacement. Run it again to go on or to update.
     """
     began, reported = time.monotonic(), set[str]()
     table, plot = (Path(output).parent / f"{Path(output).stem}-motion.{suffix}" for suffix in ("csv", "png"))
