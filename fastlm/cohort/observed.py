@@ -19,7 +19,8 @@ FACES_AT_ONCE = 64
 @dataclass(frozen=True, eq=False)
 class Observed:
     surface: Floats  # (P, 3): the mean with inferred points too. It is smooth, so maps are drawn on it.
-    deviations: Floats  # (n, P, 3): from the mean of the faces that show a point, and 0 where it is not seen
+    mean: Floats  # (P, 3): of the faces that show a point, or of all where none does
+    deviations: Floats  # (n, P, 3): from that mean, and 0 where it is not seen
     common: Bools  # (P,): the points by which the faces were aligned
     growth: Floats  # (n,): the factor by which each face was scaled here
 
@@ -54,10 +55,10 @@ def realign(points: Floats, seen: Bools, design: Floats, scaling: bool) -> Obser
         resizing = np.diag([1 / np.mean(growth * [scale_of(pose) for pose in poses])] * 3 + [1])
         for row, pose in enumerate(poses):
             place(row, resizing @ pose)
-    surface = points.mean(axis=0, dtype=np.float64)
-    points -= _mean(points, seen).astype(points.dtype)
+    surface, mean = points.mean(axis=0, dtype=np.float64), _mean(points, seen)
+    points -= mean.astype(points.dtype)
     points[~seen] = 0
-    return Observed(surface, points, common, growth)
+    return Observed(surface, mean, points, common, growth)
 
 
 def _common(seen: Bools, design: Floats) -> Bools:

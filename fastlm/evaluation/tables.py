@@ -111,11 +111,11 @@ def write_errors(evaluation: Evaluation, path: PathLike) -> None:
     offsets = (evaluation.automatic - evaluation.labelled).round(4)
     scans = zip(evaluation.ids, evaluation.errors, evaluation.scale_sources, offsets, strict=True)
     rows = (
-        [scan_id, name, float(error), *(groups.get(scan_id) for groups in evaluation.groups.values()), source, *offset]
+        [scan_id, name, float(error), *(groups.get(scan_id) for groups in evaluation.groups.values()), *offset, source]
         for scan_id, errors, source, own in scans
         for name, error, offset in zip(evaluation.names, errors, own.tolist(), strict=True)
         if np.isfinite(error)
     )
     write_csv(
-        path, ["scan", "landmark", "error_mm", *evaluation.groups, "scale_source", "dx_mm", "dy_mm", "dz_mm"], rows
+        path, ["scan", "landmark", "error_mm", *evaluation.groups, "dx_mm", "dy_mm", "dz_mm", "scale_source"], rows
     )

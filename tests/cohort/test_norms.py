@@ -15,7 +15,7 @@ from fastlm.formats import write_csv
 from fastlm.measuring import measure
 from fastlm.measuring.regions import region_mask
 from fastlm_kernels.normals import vertex_normals
-from tests.reference.true_results import any_pose, header, hidden, result_of, run, stored
+from tests.reference.true_results import any_pose, face, header, hidden, result_of, run, stored
 
 TABLE = """field,age_floor,age_ceiling,sex,n,mean,sd
 nasalwidth,5,6,1,25,28,2
@@ -230,3 +230,12 @@ def test_the_commands_learn_from_controls_and_add_z(tmp_path):
         "measure", path, "--norms", tmp_path / "norms.h5", "-o", tmp_path / "x.csv", status=2
     )
     assert "not a fastlm norms" in run(*score[:-2], path, "-o", tmp_path / "x.csv", status=2)
+
+
+def test_a_part_that_few_controls_show_is_not_stored_and_the_rest_is_mapped(tmp_path):
+    (results, rows), chin = people(40, 2), region_mask(header().template, "chin")
+    bearded = {name: replace(one, observed=~chin | (n < 3)) for n, (name, one) in enumerate(results.items())}
+    norms = learn_norms(bearded, sheet(tmp_path, {name: (9, row[1]) for name, row in rows.items()}))
+    assert np.isnan(norms.face.mean[chin]).all() and not norms.face.growth[:, chin].any()
+    z = norms.departure(result_of(face(0)), 9, "F").z
+    assert np.isnan(z[chin]).all() and np.isfinite(z[~chin]).mean() > 0.95

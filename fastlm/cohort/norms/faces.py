@@ -45,7 +45,7 @@ def gaps_from(shape: Floats, triangles: Ints, face: Floats, seen: Bools, common:
     if len(rows) < FEWEST_FITTED:
         return np.full(len(face), np.nan), np.nan
     pose, normals = fit_pose(face[rows], shape[rows]), vertex_normals(shape.astype(np.float32), triangles)
-    gaps = np.einsum("pa,pa->p", move(pose, face) - shape, normals) * np.sign(normals[:, 2].sum())
+    gaps = np.einsum("pa,pa->p", move(pose, face) - shape, normals) * np.sign(np.nansum(normals[:, 2]))
     return np.where(seen, gaps, np.nan), scale_of(pose)
 
 
