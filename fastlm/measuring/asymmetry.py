@@ -17,6 +17,7 @@ FURTHEST_PARTNER = 3.0  # mm: a template's point whose reflection lands further 
 FITTED_POINTS = 1500  # enough to superimpose the mirror image to a hundredth of a millimetre
 FEWEST_PAIRS = 0.1  # of the template's area: with less seen on both sides, there is no telling where the midline is
 ROUNDS = 8
+COLOUR_LIMIT = 4.0  # mm: one scale for every face's map, on which ordinary asymmetry is pale
 OUTLYING = 3.0  # median gaps: a gap this wide counts a quarter, so that a swelling does not tilt the mirror image
 SMALLEST_GAP = 0.02  # mm: the floor of that median
 SLIDING = 0.01  # the weight of a gap along the skin, where points are placed less surely than across it
