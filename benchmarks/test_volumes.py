@@ -10,12 +10,13 @@ import fastlm
 from benchmarks.real_scans import DATA
 from benchmarks.timing import Guest
 from fastlm.geometry.transforms import compose, move
-from tests.reference import phantoms, volume_files
+from tests.reference import phantoms
+from tests.reference.volume_files import write_nifti, write_nrrd, write_series
 
 WRITERS = {
-    "ct.nii.gz": volume_files.write_nifti,
-    "ct.nrrd": volume_files.write_nrrd,
-    "dicom": volume_files.write_series,
+    "ct.nii.gz": write_nifti,
+    "ct.nrrd": write_nrrd,
+    "dicom": write_series,
 }
 
 

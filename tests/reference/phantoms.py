@@ -40,7 +40,10 @@ class Head:
             # The front camera also empties what lies beside the face's outline.
             depth[~seen] = np.where(ndimage.binary_fill_holes(seen), -25, -999)[~seen] if yaw == pitch == 0 else 999
             column, row, near = (
-                sum((np.float32(weight) * axis for weight, axis in zip(line, (x, y, z), strict=False) if weight), line[3])
+                sum(
+                    (np.float32(weight) * axis for weight, axis in zip(line, (x, y, z), strict=False) if weight),
+                    line[3],
+                )
                 for line in view.matrix[:3].round(12).astype(np.float32)
             )
             at = tuple(np.clip(np.rint(index), 0, len(depth) - 1).astype(int) for index in (row, column))
@@ -86,7 +89,7 @@ class Head:
         to_face = compose(directions * spacing, middle - directions * spacing @ (np.array(shape) - 1) / 2)
         blur = np.sqrt(np.maximum(directions**2 @ spacing**2 / self.step**2 - 1, 0) / 12)
         to_grid = compose(np.eye(3) / self.step, -LOW / self.step) @ to_face
-        values = ndimage.gaussian_filter(values, blur * (blur > 0.2), truncate=2)
+        values = ndimage.gaussian_filter(values, blur * (blur > 0.25), truncate=2)
         return ndimage.affine_transform(values, to_grid, output_shape=tuple(shape), order=1), TO_RAS @ to_face
 
 

@@ -48,7 +48,9 @@ def write_enhanced(voxels, affine, path):
     dataset, first = _dataset(voxels, uid.EnhancedCTImageStorage, uid.ExplicitVRLittleEndian), _place(affine, 0)
     dataset.NumberOfFrames = len(voxels)
     dataset.SharedFunctionalGroupsSequence = [
-        group(PlaneOrientationSequence=(first, "ImageOrientationPatient"), PixelMeasuresSequence=(first, "PixelSpacing"))
+        group(
+            PlaneOrientationSequence=(first, "ImageOrientationPatient"), PixelMeasuresSequence=(first, "PixelSpacing")
+        )
     ]
     dataset.PerFrameFunctionalGroupsSequence = [
         group(PlanePositionSequence=(_place(affine, index), "ImagePositionPatient")) for index in range(len(voxels))

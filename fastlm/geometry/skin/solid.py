@@ -10,6 +10,7 @@ CREASE_STEPS = 2  # cells of air beyond the ball's reach that are still outside,
 BULK = 11.0  # mm: half the thickness that a head has, and a headrest or a table has not
 APPENDAGES = 38.0  # mm from the middle of the bulk's outermost layer: a nose or an ear ends within this
 LEAST_SHELL = 0.1  # of the brain's volume: a scalp that nothing joins to it
+RIVALS = 8  # of the largest pieces may be that scalp; mere noise has thousands of like size
 SHEET, CONTACT = 5.0, 2.5  # mm: half the thickest cradle's wall, and how much of it is kept where it touches
 CRADLE_SPAN, CRADLE_VOLUME = 100.0, 40_000.0  # mm in two directions, and mm cubed: a nose with its septum has less
 
@@ -41,7 +42,8 @@ def _head_runs(tissue: Bools) -> Ints:
     """The largest piece, and any that encloses it."""
     runs, labels, sizes = regions(tissue)
     low, high = _box(runs[labels == sizes.argmax()])
-    boxes = {label: _box(runs[labels == label]) for label in np.flatnonzero(sizes >= LEAST_SHELL * sizes.max())}
+    large = [label for label in np.argsort(-sizes, kind="stable")[:RIVALS] if sizes[label] >= LEAST_SHELL * sizes.max()]
+    boxes = {label: _box(runs[labels == label]) for label in large}
     return runs[
         np.isin(labels, [label for label, box in boxes.items() if (box[0] <= low).all() and (box[1] >= high).all()])
     ]

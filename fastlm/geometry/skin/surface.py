@@ -85,4 +85,4 @@ def _boundary(cells: Floats, solid: Bools, first: Ints, levels: Levels, beyond: 
     sides = np.ascontiguousarray(sides_of(solid)[tuple(map(slice, low - first, high - first))])
     field = skin_field(cells, sides, low, levels.edge, levels.block, levels.black)
     points, triangles = surface_nets(field, int(np.count_nonzero(np.abs(sides) <= 1)))
-    return points + low.astype(np.float32), triangles
+    return np.nan_to_num(points) + low.astype(np.float32), triangles  # kernels index by them
