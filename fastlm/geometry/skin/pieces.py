@@ -11,7 +11,7 @@ SAMPLED = 8000  # triangles that areas are estimated from
 
 
 def skin_triangles(points: Floats, triangles: Ints, size: Floats, spacing: Floats) -> Ints:
-    """`points` are in mm along the volume's axes, within a box of this size. Triangles face outwards. `spacing` is the mesh's."""
+    """`points` are in mm along the volume's axes, within a box of this size. `spacing` is the mesh's."""
     if (walls := _on_walls(points, triangles, size, spacing)) is not None:
         triangles = triangles[~walls[triangles].any(axis=1)]
     if len(triangles) == 0:

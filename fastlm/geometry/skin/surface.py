@@ -80,7 +80,7 @@ def _prepared(voxels: np.ndarray, affine: Floats) -> tuple[np.ndarray, Floats, b
 
 
 def _boundary(cells: Floats, solid: Bools, first: Ints, levels: Levels, beyond: Bools) -> tuple[Floats, Ints]:
-    """The mesh near the solid's boundary, in cells. It ends with the volume; along the axes `beyond`, at its very rim."""
+    """The mesh near the solid's boundary, in cells. Along the axes `beyond`, it goes on to the volume's very rim."""
     low, high = np.maximum(first, -1 * beyond), np.minimum(first + solid.shape, np.add(cells.shape, beyond))
     sides = np.ascontiguousarray(sides_of(solid)[tuple(map(slice, low - first, high - first))])
     field = skin_field(cells, sides, low, levels.edge, levels.block, levels.black)
