@@ -276,7 +276,7 @@ class _Writer:
         if self.format in MESH_WRITERS:
             colors = None if self.inferred else MESH_COLORS.take(face.visibility, axis=0)
             mesh = Scan(face.points, self.results.template.triangles, colors, space=space_of(scan or None))
-            return derived_mesh(mesh, self.format)
+            return derived_mesh(mesh, self.format, len(self.ids))
         if self.dense:
             return encoded(point_lines(face.points, ",", "NaN", number_format(face.points)))
         landmarks = Landmarks(self.results.landmark_names, face.points)

@@ -68,7 +68,7 @@ def export_scans(
             scale = settled_scale(result := stored[scan_id], stated, template)
             try:
                 scan, pose = read_landmarked(stored.source(scan_id)), pose_in(frame, result, scale.mm_per_unit)
-                files = _files(scan, pose, format, places[scan_id])
+                files = _files(scan, pose, format, places[scan_id], len(ids))
             except (ScanError, LandmarkError, *IMAGE_FAULTS) as error:
                 failed[scan_id] = f"Not written: {scan_id}: {error}."
             else:
@@ -95,10 +95,10 @@ def export_scans(
         return Exported(folder, format, tuple(scales), (*notes, *status_notes(stored, tuple(scales))), tuple(failed))
 
 
-def _files(scan: Scan, pose: Floats, format: str, place: Place) -> dict[Path, bytes]:
+def _files(scan: Scan, pose: Floats, format: str, place: Place, scans: int) -> dict[Path, bytes]:
     moved = Scan(move(pose, scan.vertices), scan.triangles, scan.colors, texture=scan.texture)
     matrix = b"%r %r %r %r\n" * 4 % tuple(pose.ravel().tolist())
-    return {place(TRANSFORM): matrix} | textured_files(moved, format, place)
+    return {place(TRANSFORM): matrix} | textured_files(moved, format, place, scans)
 
 
 def _places(folder: Path, results: Results) -> dict[str, Place]:

@@ -1,64 +1,41 @@
-"""Tables of numbers as text, several times faster than Python formats them, and with no kernel to compile.
+"""Tables of numbers as text: by Python, or, with the same result, by a kernel where loading that pays."""
 
-A column is (N, width) words of four bytes. Zero bytes pad it, and are dropped when the lines are joined.
-"""
-
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from fastlm.core.scan import is_far_out
-from fastlm_kernels.arrays import Floats, Ints
+from fastlm_kernels.arrays import Floats
 
-Words = np.ndarray
-GROUP = 10_000  # four digits are looked up at once
 SIGNIFICANT = 9  # digits of a usual coordinate: all that single precision has
-PIECE_BYTES = 100_000  # fresh memory for a larger table costs more than filling it
-LARGEST = 1e18  # what an int64 holds
+LARGEST = 1e15  # with its decimals: a double holds every digit of such a number
+ROWS_AT_ONCE = 2048  # fresh memory for more would cost more than filling it
+KERNEL_ROWS = 200_000  # Python formats so many in the time that the kernel takes to load
 
 
-def lines(*columns: bytes | Words) -> Iterator[bytes]:
-    """The rows of these columns, in pieces. Bytes are the same in every row."""
-    count = next(len(column) for column in columns if not isinstance(column, bytes))
-    words = [word for column in columns for word in (words_of([column]) if isinstance(column, bytes) else column).T]
-    words = [np.broadcast_to(word, count) for word in words]
-    step = max(PIECE_BYTES // (4 * len(words)), 1)
-    for start in range(0, count, step):
-        table = np.empty((min(step, count - start), len(words)), np.uint32)
-        for place, word in enumerate(words):
-            table[:, place] = word[start : start + step]
-        yield table.tobytes().translate(None, b"\0")
+def lines(table: np.ndarray, leads: Sequence[bytes], decimals: Sequence[int | None], rows: int = 0) -> Iterator[bytes]:
+    """A line for each row of (N, K) numbers. Each column follows its lead, and has its decimals, or else every digit.
 
+    `rows` is how many the whole job has, if this table is only a part of it.
+    """
+    places = np.array([count or 0 for count in decimals])
+    powers, starts = 10.0**places, np.array(leads)[:, None].view(np.uint8)
+    for start in range(0, len(table), ROWS_AT_ONCE):
+        block = table[start : start + ROWS_AT_ONCE]
+        with np.errstate(all="ignore"):
+            scaled = np.rint(block * powers)
+        if None in decimals or not np.abs(scaled).max() < LARGEST:
+            forms = [b"%d" if count == 0 else b"%r" for count in decimals]
+        elif max(rows, len(table)) < KERNEL_ROWS:
+            forms, block = [b"%%.%df" % count for count in places], scaled / powers + 0.0  # no minus before a zero
+        else:
+            from fastlm_kernels.format_rows import LONGEST, format_rows
 
-def words_of(texts: list[bytes]) -> Words:
-    """A column with these rows."""
-    return np.array(texts, f"S{-(-max(1, *map(len, texts)) // 4) * 4}")[:, None].view(np.uint32)
-
-
-def integers(values: Ints) -> Words:
-    """The column of (N,) numbers that are not negative."""
-    groups = np.empty((len(values), -(-len(str(values.max())) // 4)), np.uint32)
-    for group in range(groups.shape[1]):
-        rest = values // GROUP
-        row = values - GROUP * rest
-        groups[:, -1 - group] = _groups().take(row + (rest == 0) * (GROUP * (2 if group else 1)))
-        values = rest
-    return groups
-
-
-def coordinates(points: Floats, decimals: int | None, start: bytes) -> Iterator[bytes | Words]:
-    """The columns of (N, K) numbers between spaces, after `start`. With no `decimals`, each has every digit."""
-    for before, axis in zip((start, *[b" "] * points.shape[1]), points.T, strict=False):
-        sizes = np.abs(axis)
-        if decimals is None or not sizes.max() < LARGEST / 10**decimals:
-            yield from (before, words_of([b"%r" % value for value in axis.tolist()]))
+            text = np.empty(len(block) * (starts.size + len(leads) * LONGEST + 1), np.uint8)
+            yield text[format_rows(scaled.astype(np.int64, order="C"), places, starts, text) :].tobytes()
             continue
-        scaled = np.rint(sizes * 10**decimals).astype(np.int64)
-        whole = scaled // 10**decimals
-        fraction = integers(scaled - (whole - 1) * 10**decimals)  # a leading 1 keeps its zeros, and becomes the point
-        fraction.view(np.uint8)[:, -1 - decimals] = ord(".")
-        yield from (words_of([before, before + b"-"]).take(axis < 0, axis=0), integers(whole), fraction)
+        line = b"".join(lead + form for lead, form in zip(leads, forms, strict=True)) + b"\n"
+        yield line * len(block) % tuple(block.ravel().tolist())
 
 
 def decimals_for(points: Floats) -> int | None:
@@ -68,13 +45,3 @@ def decimals_for(points: Floats) -> int | None:
     if is_far_out(points) or not 1e-6 < usual < 1e6:
         return None
     return SIGNIFICANT - 1 - int(np.floor(np.log10(usual)))
-
-
-@cache
-def _groups() -> Words:
-    """Each group's four bytes: with leading zeros; without; and without even the last, above the lowest group."""
-    numbers, powers = np.arange(GROUP)[:, None], np.array([1000, 100, 10, 1])
-    full = (numbers // powers % 10 + ord("0")).astype(np.uint8)
-    return (
-        np.vstack([full, full * (np.maximum(numbers, 1) >= powers), full * (numbers >= powers)]).view(np.uint32).ravel()
-    )

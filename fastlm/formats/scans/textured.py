@@ -9,7 +9,7 @@ from fastlm.core.scan import Scan
 from fastlm.core.texture import UvMap, open_image
 from fastlm.core.writing.seals import BLANK_SEAL
 from fastlm.formats.scans import digits
-from fastlm.formats.scans.writing import blocks, derived_mesh, obj_faces, ply_faces, ply_start
+from fastlm.formats.scans.writing import derived_mesh, obj_faces, ply_faces, ply_start
 from fastlm.formats.table import encoded
 
 # Pillow's name for each kind of image that is read -> its suffix.
@@ -19,13 +19,13 @@ IMAGE_SUFFIXES = {"JPEG": ".jpg", "TIFF": ".tif"} | {
 UV_DECIMALS = 7  # a thousandth of a pixel in the largest image
 
 
-def textured_files(scan: Scan, format: str, place: Callable[[str], Path]) -> dict[Path, bytes]:
+def textured_files(scan: Scan, format: str, place: Callable[[str], Path], count: int = 1) -> dict[Path, bytes]:
     """The sealed "obj" or "ply" file of a scan that was read, after those that it names. Images are copied as they are.
 
-    `place` gives the path for a suffix, such as ".mtl" or ".1.jpg".
+    `place` gives the path for a suffix, such as ".mtl" or ".1.jpg". `count` is that of `derived_mesh`.
     """
     if not (scan.texture and scan.triangles is not None and (given := scan.texture.uv_map)):
-        return {place(f".{format}"): derived_mesh(scan, format)}
+        return {place(f".{format}"): derived_mesh(scan, format, count)}
     files = {}
     for number, image in enumerate(scan.texture.images, 1):
         content = image.read_bytes() if isinstance(image, Path) else bytes(image)
@@ -40,19 +40,18 @@ def textured_files(scan: Scan, format: str, place: Callable[[str], Path]) -> dic
     files[place(".mtl")] = encoded(
         "".join(materials) + "newmtl bare\nKd 0.8 0.8 0.8\n" * int(uv_map.image_of.min() < 0)
     )
-    return files | {place(".obj"): b"".join(_obj(scan, uv_map, place(".mtl").name))}
+    return files | {place(".obj"): b"".join(_obj(scan, uv_map, place(".mtl").name, count))}
 
 
-def _obj(scan: Scan, uv_map: UvMap, library: str) -> Iterator[bytes]:
+def _obj(scan: Scan, uv_map: UvMap, library: str, count: int) -> Iterator[bytes]:
     assert scan.triangles is not None
-    seal, _, points = derived_mesh(Scan(scan.vertices, None, scan.colors), "obj").partition(b"\n")
+    seal, _, points = derived_mesh(Scan(scan.vertices, None, scan.colors), "obj", count).partition(b"\n")
     yield from (seal, encoded(f"\nmtllib {library}\n"), points)
-    for uv in blocks(uv_map.uv.astype(float)):
-        yield from digits.lines(*digits.coordinates(uv, UV_DECIMALS, b"vt "), b"\n")
+    yield from digits.lines(uv_map.uv, (b"vt ", b" "), (UV_DECIMALS,) * 2, count * len(uv_map.uv))
     for image in np.unique(uv_map.image_of).tolist():
         rows = uv_map.image_of == image
         yield b"usemtl image%d\n" % (image + 1) if image >= 0 else b"usemtl bare\n"
-        yield from obj_faces(scan.triangles[rows], uv_map.corners[rows] if image >= 0 else None)
+        yield from obj_faces(scan.triangles[rows], uv_map.corners[rows] if image >= 0 else None, count * len(rows))
 
 
 def _ply(scan: Scan, uv_map: UvMap, names: list[str]) -> Iterator[bytes]:

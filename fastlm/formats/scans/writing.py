@@ -1,8 +1,7 @@
 """Writing a mesh or a point cloud."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache, partial
-from itertools import count
 
 import numpy as np
 
@@ -15,9 +14,7 @@ from fastlm.formats.scans import digits
 from fastlm.formats.table import encoded
 from fastlm_kernels.arrays import Bytes, Floats, Ints
 
-ROWS_AT_ONCE = 50_000  # bounds the memory that formatting takes
-_BYTES = digits.words_of([b" %d" % value for value in range(256)])
-_FRACTIONS = digits.words_of([b" %.3f" % (value / 255) for value in range(256)])
+KEPT_TRIANGLES = 50_000  # the text of so many is kept, since every dense mesh of a study has the same
 
 
 def write_scan(scan: Scan, path: PathLike) -> None:
@@ -27,9 +24,12 @@ def write_scan(scan: Scan, path: PathLike) -> None:
         file.writelines(pieces)
 
 
-def derived_mesh(scan: Scan, format: str) -> bytes:
-    """The file of a mesh that fastlm has computed. Its seal keeps it from being taken for a person's scan."""
-    return b"".join(MESH_WRITERS[format](scan, BLANK_SEAL))
+def derived_mesh(scan: Scan, format: str, count: int = 1) -> bytes:
+    """The file of a mesh that fastlm has computed. Its seal keeps it from being taken for a person's scan.
+
+    `count` is how many like it are being written, which changes only the speed.
+    """
+    return b"".join(MESH_WRITERS[format](scan, BLANK_SEAL, count * len(scan.vertices)))
 
 
 def mesh_format(path: PathLike) -> str:
@@ -44,16 +44,17 @@ def _comments(scan: Scan, first: str) -> list[str]:
     return [line for line in (first, "SPACE=RAS" * (scan.space == "RAS")) if line]
 
 
-def _format_ply(scan: Scan, comment: str = "", text: bool = False) -> Iterator[bytes]:
-    yield from ply_start(scan, _comments(scan, comment), text=text)
+def _format_ply(scan: Scan, comment: str = "", rows: int = 0, text: bool = False) -> Iterator[bytes]:
+    yield from ply_start(scan, _comments(scan, comment), text=text, rows=rows)
     if scan.triangles is not None and text:
-        for block in blocks(scan.triangles):
-            yield from digits.lines(b"3", *_corners(block), b"\n")
+        yield from digits.lines(scan.triangles, (b"3 ", b" ", b" "), (0, 0, 0), rows)
     elif scan.triangles is not None:
         yield ply_faces(scan.triangles).tobytes()
 
 
-def ply_start(scan: Scan, comments: list[str], *, text: bool = False, faces: tuple[str, ...] = ()) -> Iterator[bytes]:
+def ply_start(
+    scan: Scan, comments: list[str], *, text: bool = False, rows: int = 0, faces: tuple[str, ...] = ()
+) -> Iterator[bytes]:
     """The header and the vertices. `faces` are the properties that follow a face's corners."""
     kind, dtype = ("double", "<f8") if is_far_out(scan.vertices) else ("float", "<f4")
     encoding = "ascii" if text else "binary_little_endian"
@@ -66,7 +67,7 @@ def ply_start(scan: Scan, comments: list[str], *, text: bool = False, faces: tup
         header += [f"property {what}" for what in ("list uchar int vertex_indices", *faces)]
     yield encoded("\n".join([*header, "end_header\n"]))
     if text:
-        yield from _text_vertices(scan, b"", _BYTES)
+        yield from _text_vertices(scan, b"", False, rows)
     else:
         colors = [] if scan.colors is None else [scan.colors]
         yield np.hstack([scan.vertices.astype(dtype).view(np.uint8), *colors]).tobytes()
@@ -79,43 +80,34 @@ def ply_faces(triangles: Ints) -> Bytes:
     return faces.view(np.uint8).reshape(len(triangles), -1)
 
 
-def _format_obj(scan: Scan, comment: str = "") -> Iterator[bytes]:
+def _format_obj(scan: Scan, comment: str = "", rows: int = 0) -> Iterator[bytes]:
     yield from (f"# {line}\n".encode() for line in _comments(scan, comment))
-    yield from _text_vertices(scan, b"v ", _FRACTIONS)
+    yield from _text_vertices(scan, b"v ", True, rows)
     if scan.triangles is not None:
-        yield from obj_faces(scan.triangles)
+        yield from obj_faces(scan.triangles, rows=rows)
 
 
-def obj_faces(triangles: Ints, uv_triangles: Ints | None = None) -> Iterator[bytes]:
-    if uv_triangles is None:
-        yield from (_plain_obj_faces(block.tobytes()) for block in blocks(triangles))
-        return
-    for block, uv_block in zip(blocks(triangles), blocks(uv_triangles), strict=True):
-        pairs = zip(map(digits.integers, block.T + 1), map(digits.integers, uv_block.T + 1), strict=True)
-        yield from digits.lines(b"f", *(part for vertex, uv in pairs for part in (b" ", vertex, b"/", uv)), b"\n")
+def obj_faces(triangles: Ints, uv_triangles: Ints | None = None, rows: int = 0) -> Iterable[bytes]:
+    if uv_triangles is not None:
+        corners = np.stack([triangles, uv_triangles], axis=2).reshape(-1, 6) + 1
+        return digits.lines(corners, (b"f ", b"/", b" ", b"/", b" ", b"/"), (0,) * 6, rows)
+    if len(triangles) <= KEPT_TRIANGLES:
+        return _kept_obj_faces(triangles.tobytes())
+    return digits.lines(triangles + 1, (b"f ", b" ", b" "), (0, 0, 0), rows)
 
 
-@lru_cache(maxsize=1)  # every dense mesh of a study has the same
-def _plain_obj_faces(triangles: bytes) -> bytes:
-    return b"".join(digits.lines(b"f", *_corners(np.frombuffer(triangles, np.int32).reshape(-1, 3) + 1), b"\n"))
+@lru_cache(maxsize=1)
+def _kept_obj_faces(triangles: bytes) -> list[bytes]:
+    return list(digits.lines(np.frombuffer(triangles, np.int32).reshape(-1, 3) + 1, (b"f ", b" ", b" "), (0, 0, 0)))
 
 
-def _corners(triangles: Ints) -> Iterator[bytes | digits.Words]:
-    return (part for rows in triangles.T for part in (b" ", digits.integers(rows)))
-
-
-def _text_vertices(scan: Scan, start: bytes, shades: digits.Words) -> Iterator[bytes]:
-    """`shades` has the text of each of a channel's 256 values."""
-    decimals = digits.decimals_for(scan.vertices)
-    for first, points in zip(count(0, ROWS_AT_ONCE), blocks(scan.vertices)):
-        columns = list(digits.coordinates(points, decimals, start))
-        if scan.colors is not None:
-            columns += [shades.take(channel, axis=0) for channel in scan.colors[first : first + len(points)].T]
-        yield from digits.lines(*columns, b"\n")
-
-
-def blocks(rows: np.ndarray) -> Iterator[np.ndarray]:
-    return (rows[start : start + ROWS_AT_ONCE] for start in range(0, len(rows), ROWS_AT_ONCE))
+def _text_vertices(scan: Scan, lead: bytes, fractions: bool, rows: int) -> Iterator[bytes]:
+    """Colours are written as `fractions`, or else from 0 to 255."""
+    table, decimals = scan.vertices, [digits.decimals_for(scan.vertices)] * 3
+    if scan.colors is not None:
+        table = np.hstack([table, scan.colors / 255 if fractions else scan.colors])
+        decimals += [3 if fractions else 0] * 3
+    return digits.lines(table, [lead] + [b" "] * (len(decimals) - 1), decimals, rows)
 
 
 MESH_WRITERS: dict[str, Callable[..., Iterator[bytes]]] = {
