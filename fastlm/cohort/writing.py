@@ -26,6 +26,8 @@ from fastlm.formats.id_paths import paths_for
 from fastlm.formats.scans.writing import derived_mesh
 from fastlm.formats.subjects import Subjects
 from fastlm.geometry.transforms import move
+from fastlm.measuring.asymmetry import COLOUR_LIMIT
+from fastlm.measuring.scale import SCALE_SOURCES
 from fastlm.picture.faces import as_png
 from fastlm_schema import cohort as schema
 from fastlm_schema.field import TEXT, SchemaError, check_format
@@ -35,8 +37,6 @@ FACES, COMPONENTS, MEAN_LANDMARKS = "faces.csv", "components.csv", "mean_landmar
 MEAN_FACE, MEAN_MAP, MEAN_PICTURE = "mean_face.ply", "mean_asymmetry.ply", "mean_asymmetry.png"
 TEXT_MESH = "mean_face_ascii.ply"  # geomorph reads no binary PLY
 FILES = (ARRAYS, FACES, COMPONENTS, MEAN_LANDMARKS, MEAN_FACE, MEAN_MAP, MEAN_PICTURE, TEXT_MESH)
-SCALE_SOURCES = ("stated", "guessed", "unknown")  # from the surest
-COLOUR_LIMIT = 4.0  # mm: one scale for every face, on which ordinary asymmetry is pale
 DRAWN = 10  # components. Later ones seldom hold 2% of the variance.
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from fastlm.evaluation.agreement import limits_of_agreement
 from fastlm.measuring import Measure
+from fastlm.measuring.definitions import SYMBOLS
 from fastlm.picture.plots import GROUP_COLOURS, PAGE, new_figure
 from fastlm_kernels.arrays import Floats
 
@@ -55,7 +56,7 @@ def bland_altman_plot(values: Mapping[Measure, Floats]) -> "Figure":
             axes.axhline(0, color="silver", linewidth=0.5, zorder=0)
             for level, dashes in ((limits.bias, "-"), (limits.lower_limit, "--"), (limits.upper_limit, "--")):
                 axes.axhline(level, color="black", linestyle=dashes, linewidth=0.7)
-            axes.set_title(f"{one.name.replace('_', ' ')}, {one.unit}", size=7, y=1, pad=3)
+            axes.set_title(f"{one.name.replace('_', ' ')}, {SYMBOLS[one.unit]}", size=7, y=1, pad=3)
             axes.locator_params(nbins=4)
             axes.tick_params(labelsize=6.5)
         figure.supxlabel("Mean of fastlm and the labels", y=2 / height, size=8)

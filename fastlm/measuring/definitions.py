@@ -42,6 +42,7 @@ KINDS = {
 }
 REGIONAL = ("area", "asymmetry")
 POWERS = {"mm": 1, "mm2": 2}  # of the scale, in each unit that depends on it
+SYMBOLS = {"mm": "mm", "mm2": "mm\N{SUPERSCRIPT TWO}", "degrees": "\N{DEGREE SIGN}", "percent": "%"}
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ from fastlm.formats.subjects import read_subjects
 from fastlm.formats.table import encoded
 from fastlm.measuring import Measure, Measurements, Scores, measure
 from fastlm.measuring.asymmetry import COLOUR_LIMIT, Mirror
+from fastlm.measuring.definitions import SYMBOLS
 from fastlm.measuring.scale import Scale, settled_scale
 from fastlm.picture.pages import render
 from fastlm.picture.painting import paint
@@ -40,7 +41,6 @@ SECTIONS = {
     "Indices": ("index",),
     "Areas": ("area",),
 }
-UNITS = {"mm": "mm", "mm2": "mm\N{SUPERSCRIPT TWO}", "degrees": "\N{DEGREE SIGN}", "percent": "%"}
 SIDES = {"_l": ", left", "_r": ", right"}
 
 
@@ -158,7 +158,7 @@ def _rows(table: Measurements, scores: Scores | None, kinds: tuple[str, ...]) ->
             spec = "z,.0f" if one.kind == "area" else "z.1f"
             yield row | {
                 "name": _title(one),
-                "unit": UNITS[one.unit],
+                "unit": SYMBOLS[one.unit],
                 "spec": spec,
                 "sign": "+" * signed,
                 "of": _ends(one),
