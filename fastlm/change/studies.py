@@ -16,7 +16,8 @@ from fastlm.formats import read_scan
 from fastlm.formats.files import PathLike, quote
 from fastlm.formats.labels import ScanIndex
 from fastlm.formats.sheets import read_sheet, title_key
-from fastlm.measuring.definitions import choose_measures
+from fastlm.measuring.definitions import possible_measures
+from fastlm.measuring.regions import REGIONS
 from fastlm.parallel.workers import Workers, jobs_for
 from fastlm_kernels.arrays import Bools
 
@@ -75,7 +76,7 @@ def compare_pairs(
 
     A pair that fails, or has an excluded scan, has one row that says so.
     """
-    choose_measures(results.landmark_names, measures, True)  # so that a fault in them is one error, and at once
+    possible_measures(results.landmark_names, measures, True, REGIONS)  # so that a fault is one error, and at once
     shared = _Shared(results.template, stable_mask(stable, results.template), measures)
     with Workers(jobs_for(len(pairs) // PAIRS_PER_JOB, jobs, executor), executor, on_compile) as workers:
         outcomes = workers.map(_compare, (_task(results, pair) for pair in pairs), shared)
