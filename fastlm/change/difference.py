@@ -137,7 +137,7 @@ class Change:
         for column, one in enumerate(table.measures):
             reason = table.reasons[0, column] or table.reasons[1, column]
             values = [*table.values[:, column], table.uncertainties[1, column] / RADIUS_TO_INTERVAL]
-            before, after, noise = [np.nan] * 3 if reason else map(float, values)
+            before, after, noise = [np.nan] * 3 if reason else [float(value) for value in values]
             changes[one.name] = MeasureChange(before, after, after - before, noise, one.unit, reason)
         return changes
 

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 LEAST_KEY = 1.0  # mm: a smaller key would paint noise in full colour
 MARGIN = 15.0  # mm round the earlier face
+DEEPEST, FOREHEAD = -85.0, 60.0  # mm: the z at which profiles end, and the y that they reach at least
 
 
 def distance_map(change: Change) -> "Figure":
@@ -28,7 +29,8 @@ def distance_map(change: Change) -> "Figure":
 
 def movement_map(change: Change) -> "Figure":
     lengths = np.where(np.isnan(change.distance), np.nan, np.linalg.norm(change.displacement, axis=1))
-    return paint(change.before, lengths, label="mm moved", limit=(0, _limit(lengths)), outline=change.stable)
+    limit = 0, _limit(lengths)
+    return paint(change.before, lengths, label="mm moved", limit=limit, colormap="YlOrBr", outline=change.stable)
 
 
 def profiles(change: Change, before: Scan, after: Scan) -> "Figure":
@@ -47,8 +49,8 @@ def profiles(change: Change, before: Scan, after: Scan) -> "Figure":
     cuts = [(0, 0.0, "Midline", [2, 1]), (1, y, f"Across, at y = {y:.0f} mm", [0, 2])]
     if abs(x) > 10:
         cuts.insert(1, (0, x, f"Down, {abs(x):.0f} mm to the {'left' if x > 0 else 'right'}", [2, 1]))
-    low, high = points.min(axis=0) - 5, points.max(axis=0) + MARGIN
-    low[2] = max(low[2], -85)
+    low, high = points.min(axis=0) - MARGIN, points.max(axis=0) + MARGIN
+    low[2], high[1] = max(low[2], DEEPEST), points[change.stable, 1].max(initial=FOREHEAD)  # above that lies hair
     with new_figure(PAGE, 88.0) as figure:
         widths = [(high - low)[shown[0]] for *_, shown in cuts]
         for axes, (axis, level, title, shown) in zip(

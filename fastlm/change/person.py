@@ -179,7 +179,8 @@ class _Fit:
         self.rest = last.points[rows] - (self.modes @ last.weights).reshape(-1, 3)
         self.offsets = (motions.sites.blend @ last.offsets)[rows]  # part of `rest`, so that a steady one stays in reach
         self.normals = vertex_normals(last.points, motions.sites.triangles)
-        self.left = self.precision = np.empty(0)
+        self.left: Floats = np.empty(0)  # (n,): the gaps after the last step
+        self.precision: Floats = np.empty(0)
 
     def surface(self, weights: Floats) -> tuple[Floats, Floats]:
         motions, pose = self.person.motions, self.pose.astype(np.float32)
