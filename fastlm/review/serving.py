@@ -1,6 +1,5 @@
 """Running a page's server on the loopback address."""
 
-import os
 import signal
 import socket
 import threading
@@ -26,7 +25,7 @@ class Server:
         try:
             self._listener = socket.create_server((HOST, port))
         except OSError as error:
-            raise ArgumentError(f"port {port}: {os.strerror(error.errno or 0)}; choose another, or give none") from None
+            raise ArgumentError(f"port {port}: {error.strerror}; choose another, or give none") from None
         # Accepted sockets inherit this. Without it, each small answer waits 40 ms for the last one's receipt.
         self._listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         guard, root = Guard(app), f"http://{HOST}:{self._listener.getsockname()[1]}"

@@ -38,6 +38,7 @@ export function followPointer(viewer, gestures) {
     if (!event.isPrimary || !viewer.drawing) return;
     const [start, pans] = [pixelOf(event), event.button !== 0 || event.shiftKey];
     const name = pans ? null : markerAt(start);
+    viewer.held = null; // the last drop may still be waiting to be stored
     if (name) gestures.select(name);
     press = { start, last: start, name, pans, moved: false };
     canvas.setPointerCapture(event.pointerId);
