@@ -37,7 +37,7 @@ class ListedPair:
 def read_pairs(path: PathLike, results: Results) -> tuple[list[str], list[ListedPair]]:
     """(the titles of the other columns, the pairs) of a CSV or Excel sheet with the columns before and after."""
     named = cache(ScanIndex([*results, *results.failures]).inside)
-    sheet = read_sheet(Path(path), lambda name: bool(named(name)))
+    sheet = read_sheet(Path(path), lambda name: bool(named(name)), several=True)
     keys = [title_key(title).removeprefix("scan").removesuffix("scan") for title in sheet.titles]
     found = [[column for column, key in enumerate(keys) if key in titles] for titles in (EARLIER, LATER)]
     if [len(columns) for columns in found] != [1, 1]:

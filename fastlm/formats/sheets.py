@@ -38,13 +38,13 @@ def title_key(title: str) -> str:
     return re.sub(r"[\W_]", "", title.casefold())
 
 
-def read_sheet(path: Path, is_scan: Callable[[str], bool]) -> Sheet:
-    """The table with a column that names the most scans. ArgumentError names the file."""
+def read_sheet(path: Path, is_scan: Callable[[str], bool], *, several: bool = False) -> Sheet:
+    """The table with a column that names the most scans, or with `several`. ArgumentError names the file."""
     check_file(path, MAX_SHEET_BYTES, ArgumentError)
     try:
         with naming_faults(path):
             tables = _worksheets(path) if path.suffix.lower() in WORKBOOKS else _splits(path.read_text("utf-8-sig"))
-            return _best([[row for row in rows if any(row[1])] for rows in tables], is_scan)
+            return _best([[row for row in rows if any(row[1])] for rows in tables], is_scan, several)
     except LandmarkError as error:
         raise ArgumentError(str(error)) from None
 
@@ -82,7 +82,7 @@ def _as_text(cell: object) -> str:
     return cell.isoformat() if isinstance(cell, date) else str(cell).strip()
 
 
-def _best(tables: list[list[Row]], is_scan: Callable[[str], bool]) -> Sheet:
+def _best(tables: list[list[Row]], is_scan: Callable[[str], bool], several: bool) -> Sheet:
     choices = []
     for rows in tables:
         for column, (first, count) in _matches(rows, is_scan).items():
@@ -102,7 +102,7 @@ def _best(tables: list[list[Row]], is_scan: Callable[[str], bool]) -> Sheet:
     ranked.sort(key=lambda choice: choice[0], reverse=True)
     rank, rows, column, header = ranked[0]
     sheet = _below(rows, header, column)
-    for other_rank, other_rows, other, _ in ranked[1:]:
+    for other_rank, other_rows, other, _ in [] if several else ranked[1:]:
         if other_rank == rank and other_rows is rows and any(row[column] != row[other] for _, row in sheet.rows):
             titles = f"{quote(sheet.titles[column])} and {quote(sheet.titles[other])}"
             raise LandmarkError(f"both {titles} could name the scans; give the right one the title scan")
