@@ -44,7 +44,7 @@ class Slice:
     shape: tuple[int, int]  # rows, columns
     position: Floats  # (3,): of the first pixel's centre
     steps: Floats  # (2, 3): to the next row, and to the next column
-    rescale: tuple[float, float]  # slope and intercept
+    coding: tuple[float, float, int, int]  # slope, intercept, bits, and 1 if signed
     placed: bool  # False if only the first frame's position is stated
 
 
@@ -114,11 +114,12 @@ def _slice(file: Path, dataset: Any, frame: int) -> Slice | None:
         )
         position = position + frame * float(apart) * np.cross(along_row, along_column)
     slope = float(value("PixelValueTransformationSequence", "RescaleSlope", 1)) or 1.0
-    rescale = slope, float(value("PixelValueTransformationSequence", "RescaleIntercept", 0))
+    intercept = float(value("PixelValueTransformationSequence", "RescaleIntercept", 0))
+    coding = slope, intercept, int(dataset.BitsAllocated), int(dataset.PixelRepresentation)
     order = (*np.ravel(dataset.get("EchoNumbers") or 0)[:1], int(dataset.get("InstanceNumber") or 0), frame)
     shape = int(dataset.Rows), int(dataset.Columns)
     return Slice(
-        file, dataset, frame, str(dataset.get("SeriesInstanceUID")), order, shape, position, steps, rescale, placed
+        file, dataset, frame, str(dataset.get("SeriesInstanceUID")), order, shape, position, steps, coding, placed
     )
 
 
@@ -127,8 +128,7 @@ def pixels_of(slices: Sequence[Slice]) -> np.ndarray:
     rows_of: dict[Path, dict[int, int]] = defaultdict(dict)
     for row, one in enumerate(slices):
         rows_of[one.file][one.frame] = row
-    forms = {(*one.rescale, *map(one.dataset.get, ("BitsAllocated", "PixelRepresentation"))) for one in slices}
-    as_stored, voxels = len(forms) == 1 and slices[0].rescale[0] > 0, np.empty(0)
+    as_stored, voxels = len({one.coding for one in slices}) == 1 and slices[0].coding[0] > 0, np.empty(0)
     for file, rows in rows_of.items():
         dataset = slices[next(iter(rows.values()))].dataset
         with naming_damage(file):
@@ -136,7 +136,7 @@ def pixels_of(slices: Sequence[Slice]) -> np.ndarray:
                 if voxels.size == 0:
                     voxels = np.empty((len(slices), *slices[0].shape), pixels.dtype if as_stored else np.float32)
                 if (row := rows.pop(frame, -1)) >= 0:
-                    slope, intercept = slices[row].rescale
+                    slope, intercept = slices[row].coding[:2]
                     voxels[row] = pixels if as_stored else pixels * slope + intercept
             if rows:
                 raise EOFError("it ends before its last slice")
