@@ -54,8 +54,8 @@ def find_levels(cells: Floats, spacing: Floats) -> Levels | None:
     if (split := _split(sample)) is None:
         return None
     black = float(np.nanpercentile(sample, 0.5))
-    typical, spread = np.percentile(sample[sample > split], 50), np.percentile(sample[sample > split], [35, 60])
-    is_ct = SOFT_TISSUE[0] < typical - np.median(sample[sample <= split]) < SOFT_TISSUE[1] and np.ptp(spread) < UNIFORM
+    dimmer, soft, brighter = np.percentile(sample[sample > split], [35, 50, 60])
+    is_ct = SOFT_TISSUE[0] < soft - np.median(sample[sample <= split]) < SOFT_TISSUE[1] and brighter - dimmer < UNIFORM
     gain = np.ones(sample.shape) if is_ct else _gain(sample - black)
     sample = (sample - black) / gain
     if (split := _split(sample)) is None:
