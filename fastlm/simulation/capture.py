@@ -16,7 +16,7 @@ from fastlm.simulation.scanner import Scanner, Shot, merge, shoot
 from fastlm.simulation.solids import blob
 from fastlm_kernels.arrays import Bools, Floats, Ints
 
-SEEN, COVERED, OUTSIDE = range(3)  # as in fastlm.core.result.VISIBILITIES
+SEEN, COVERED, OUTSIDE, INVENTED = range(4)  # as in VISIBILITIES; and outside, with made-up surface in its place
 SKIN_DEPTH = 2.5  # mm: a point under less than this, of hair or of a bridged crease, still counts as seen
 CROP_CENTRE = np.array([0, 0, -35])
 
@@ -28,7 +28,7 @@ class Simulated:
     scan: Scan
     dense: Floats  # (P, 3)
     landmarks: Landmarks
-    dense_visibility: Ints  # (P,): SEEN, COVERED or OUTSIDE
+    dense_visibility: Ints  # (P,): SEEN, COVERED, OUTSIDE or INVENTED
     visibility: Ints  # (L,)
     pose: Floats  # (4, 4): from the scanner's frame to the working frame
 

@@ -62,6 +62,17 @@ def unusual(head: Head, rng: np.random.Generator, strength: float = 1.0, count: 
     return head
 
 
+def foreign(head: Head, rng: np.random.Generator) -> Head:
+    """The head under symmetric waves of about 1 mm, as another population's differs. No network is trained on it."""
+    points, offsets = head.points(), np.zeros(3, np.float32)
+    for length in (40, 70, 120, 200):
+        waves = rng.normal(0, 2 * np.pi / length / np.sqrt(3), (3, 2)).astype(np.float32)
+        phases, shifts = rng.uniform(0, 7, 2).astype(np.float32), rng.normal(0, 0.018 * np.sqrt(length), (2, 3))
+        for side in (np.float32(1), FLIP):
+            offsets = offsets + np.sin(points * side @ waves + phases) @ (shifts * side).astype(np.float32)
+    return head.with_points(points + offsets)
+
+
 def with_condition(head: Head, condition: str, rng: np.random.Generator) -> Head:
     """The head with one of CONDITIONS, from mild to severe."""
     marks, side, amount = head.landmarks, rng.choice(["l", "r"]), rng.uniform(0.4, 1)

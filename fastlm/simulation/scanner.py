@@ -1,6 +1,6 @@
 """A scanner: cameras that each see part of a scene, imperfectly, and whose range maps are merged into one mesh."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.ndimage import gaussian_filter
@@ -80,6 +80,21 @@ def random_scanner(rng: np.random.Generator, *, hard: bool = False, bust: bool =
         spikes=rng.poisson(8 if hard else 2),
         crop=rng.uniform(78, 135) if not bust and rng.random() < 0.25 else None,
         cuts=_random_cuts(rng, hard) if not bust and rng.random() < 0.2 else (),
+    )
+
+
+def random_device(rng: np.random.Generator) -> Scanner:
+    """A depth camera at any angle up to a profile, or the smooth, closed surface of a phone's app or a volume."""
+    usual = random_scanner(rng)
+    if rng.random() < 0.55:
+        camera = rng.uniform(-92, 92), rng.normal(-5, 14)
+        noise, blur = rng.uniform(0.3, 1.25) ** 2, rng.uniform(0.8, 2.2)
+        return replace(
+            usual, cameras=(camera,), noise=noise, blur=blur, patching=rng.uniform(4, 25), crop=None, cuts=()
+        )
+    blur, bridging = rng.uniform(1, 2.6), rng.uniform(2, 6)
+    return replace(
+        usual, cameras=RIGS["round"], blur=blur, bridging=bridging, noise=rng.uniform(0.05, 0.6), patching=40
     )
 
 
