@@ -19,9 +19,8 @@ from fastlm.recipe.stages import run_recipe
     type=click.Path(exists=True, path_type=Path),
     help="ict_facekit.npz, or a clone of ICT-FaceKit.",
 )
-@click.option(
-    "--anny", type=click.Path(exists=True, path_type=Path), help="anny_head.npz. Without it the model sees no children."
-)
+@click.option("--anny", type=Path, help="anny_head.npz, or `package` for the installed one. It gives the children.")
+@click.option("--norms", type=click.Path(exists=True, path_type=Path), help="The 3D Facial Norms, to reshape heads by.")
 @click.option("--only", type=click.Choice(["ict", "anny"]), help="Train on this population alone.")
 @click.option(
     "-o", "--output", required=True, type=click.Path(dir_okay=False, path_type=Path), help="The model file to write."
@@ -32,11 +31,18 @@ from fastlm.recipe.stages import run_recipe
 @click.option(
     "--work",
     type=click.Path(file_okay=False, path_type=Path),
-    help="Keep each stage here, and resume from it. Takes 6 GB.",
+    help="Keep each stage here, and resume from it. Takes 8 GB.",
 )
 @click.option("-j", "--jobs", type=click.IntRange(min=1), help="Processes to run.  [default: one a core]")
 def main(
-    ict: Path, anny: Path | None, only: str | None, output: Path, effort: float, work: Path | None, jobs: int | None
+    ict: Path,
+    anny: Path | None,
+    norms: Path | None,
+    only: str | None,
+    output: Path,
+    effort: float,
+    work: Path | None,
+    jobs: int | None,
 ) -> None:
     """Train the shipped model from simulated scans."""
     if only == "anny" and anny is None:
@@ -47,7 +53,7 @@ def main(
         click.echo(f"{(time.monotonic() - start) / 60:5.1f} min  {stage}", err=True)
 
     try:
-        population = Population.read(ict, anny)
+        population = Population.read(ict, anny, norms)
         with tempfile.TemporaryDirectory() as scratch, Workers(jobs) as workers:
             (work or Path(scratch)).mkdir(parents=True, exist_ok=True)
             run_recipe(population.only(only) if only else population, work or Path(scratch), effort, workers, say).save(

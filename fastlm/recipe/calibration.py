@@ -1,5 +1,7 @@
 """Calibrating the uncertainty on scans that no other stage has seen."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from fastlm.core.errors import NoFaceError
@@ -12,18 +14,21 @@ from fastlm.model import Calibration, Model
 from fastlm.model.layouts import CalibrationLayout
 from fastlm.parallel.workers import Workers
 from fastlm.recipe.population import Population
-from fastlm.recipe.samples import CALIBRATION, HARD_SHARE
+from fastlm.recipe.samples import CALIBRATION, any_capture, any_damage
+from fastlm.simulation.head import foreign
 from fastlm_kernels.arrays import Bools, Floats
 
 # A little over nine in ten, as the faces that users scan are further from the model than its own population is.
-COVERAGE = 0.915
+COVERAGE = 0.92
+FOREIGN_SHARE = 0.6  # of the heads: they differ in a way that no other stage has seen
 RIDGE = 0.01  # the features go together, and large opposite powers would not carry over to real scans
+FAILED = 8.0  # mm of mean error: a wrong pose is for the status to catch, and would widen every radius
 FEWEST_CASES = 150  # a vertex with fewer takes the factor of the region around its nearest target
 
 
 def calibrate(model: Model, population: Population, count: int, workers: Workers) -> Calibration:
     assert model.regressor and model.template.mirror is not None
-    trials = [one for one in workers.map(_trial, range(count), (model, population)) if one]
+    trials = [one for both in workers.map(_trials, range(count), (model, population)) for one in both]
     evidence, errors, seen = (np.array(column) for column in zip(*trials, strict=True))
     targets, mirror = model.regressor.targets, model.template.mirror
     blend = constraint_basis(basis_of(model), targets).blend
@@ -40,18 +45,21 @@ def calibrate(model: Model, population: Population, count: int, workers: Workers
     return Calibration(CalibrationLayout(), *(np.array(values, np.float32) for values in (powers, *factors)))
 
 
-def _trial(shared: tuple[Model, Population], number: int) -> tuple[Floats, Floats, Bools] | None:
-    """(the features, the logarithm of each dense point's error, whether each is seen) on one scan."""
+def _trials(shared: tuple[Model, Population], number: int) -> list[tuple[Floats, Floats, Bools]]:
+    """(the features, the logarithm of each dense point's error, whether each is seen) on a scan and a damaged copy."""
     model, population = shared
-    rng = np.random.default_rng([CALIBRATION, number])
-    simulated = population.any_scan(rng, hard=rng.random() < HARD_SHARE)
-    try:
-        fit = fit_face(find_face(simulated.scan, model.pose_estimator), model)
-    except NoFaceError:
-        return None
-    assert fit.constraints
-    errors = np.linalg.norm(move(fit.face.pose, simulated.dense) - fit.points, axis=1)
-    return features(fit, fit.constraints, model, CalibrationLayout()), np.log(errors + 1e-3, dtype=np.float32), fit.seen
+    rng, trials = np.random.default_rng([CALIBRATION, number]), []
+    head = population.anyone(rng)
+    made = any_capture(population, foreign(head, rng) if rng.random() < FOREIGN_SHARE else head, rng)
+    for one in (made, any_damage(made, population, rng)):
+        with suppress(NoFaceError):
+            fit = fit_face(find_face(one.scan, model.pose_estimator), model)
+            assert fit.constraints
+            errors = np.linalg.norm(move(fit.face.pose, one.dense) - fit.points, axis=1)
+            evidence = features(fit, fit.constraints, model, CalibrationLayout())
+            if errors.mean() < FAILED:
+                trials.append((evidence, np.log(errors + 1e-3, dtype=np.float32), fit.seen))
+    return trials
 
 
 def _powers(evidence: Floats, errors: Floats, cases: Bools) -> Floats:

@@ -30,7 +30,7 @@ def learn_pose_estimator(template: Template, samples: list[PoseSample], effort: 
 
 def _learn_scorer(samples: list[PoseSample], steps: int, rng: np.random.Generator) -> Network:
     inputs = np.concatenate([one.inputs for one in samples])
-    labels = np.concatenate([one.errors for one in samples]) < NEAR
+    labels = np.concatenate([one.errors for one in samples]) < FAR
     learner = Learner(
         inputs[None, rng.integers(len(inputs), size=5000)].astype(np.float32), (96, 48, 1), steps, rng, 3e-3
     )

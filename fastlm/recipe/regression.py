@@ -8,7 +8,7 @@ from scipy.special import expit
 from fastlm.detection.constraints import inverted
 from fastlm.detection.regression.regressors import (
     LOWER,
-    OCCLUSION,
+    NO_SKIN,
     OFFSET,
     OUTPUTS,
     SIDES,
@@ -27,7 +27,7 @@ EXTRA_TARGETS = 8  # on each side, where no landmark is near
 SCANS_PER_STEP, LOOKS_PER_SCAN = 32, 2
 ZOOM = 0.05  # a patch's scale varies by this much, which shows each regressor more shapes than the heads have
 # mm. Moving a point's surroundings teaches its regressor to go by the feature, and not by where features usually are.
-WARP, WARP_WIDTHS = 3.2, (7, 22)
+WARP, WARP_WIDTHS = 4.0, (7, 22)
 FINEST_CLAIM = 0.2  # of the jitter: noise on the truth, so that no regressor claims more than a real scan allows
 
 
@@ -68,7 +68,7 @@ def choose_targets(atlas: Atlas) -> tuple[BarycentricPoints, Ints, Ints]:
 def learn_regressors(shared: tuple[Path, Ints, Ints], task: tuple[int, int, int]) -> Network:
     """One level's regressors, with so many hidden units and steps, from the samples in a folder."""
     (folder, pairs, views), (level, width, steps) = shared, task
-    stored, truth, covered = (np.load(folder / f"{name}.npy", mmap_mode="r") for name in ("maps", "points", "covered"))
+    stored, truth, no_skin = (np.load(folder / f"{name}.npy", mmap_mode="r") for name in ("maps", "points", "no_skin"))
     rng = np.random.default_rng([REGRESSION, width])
     patches = Patches.of(REGRESSION_LAYOUT, views, level)
 
@@ -86,18 +86,18 @@ def learn_regressors(shared: tuple[Path, Ints, Ints], task: tuple[int, int, int]
             maps[depths == NO_DEPTH] = np.nan
             for places, zoom, warp in zip(starts[row], zooms[row], warps[row], strict=True):
                 inputs.append(patches.look(maps, places, zoom.reshape(-1, 1), warp.reshape(-1, 7)))
-        occlusions = covered[numbers.repeat(LOOKS_PER_SCAN)][:, pairs].swapaxes(0, 1).reshape(len(pairs), -1)
-        return np.concatenate(inputs, axis=1), np.moveaxis(offsets, 2, 0).reshape(len(pairs), -1, 3), occlusions
+        labels = no_skin[numbers.repeat(LOOKS_PER_SCAN)][:, pairs].swapaxes(0, 1).reshape(len(pairs), -1, 2)
+        return np.concatenate(inputs, axis=1), np.moveaxis(offsets, 2, 0).reshape(len(pairs), -1, 3), labels
 
     learner = Learner(batch(200)[0], (width, 64, OUTPUTS), steps, rng)
     for _ in range(steps):
-        inputs, offsets, occlusions = batch(SCANS_PER_STEP)
-        learner.backward(_gradient(learner.forward(inputs), offsets, occlusions, rng))
+        inputs, offsets, labels = batch(SCANS_PER_STEP)
+        learner.backward(_gradient(learner.forward(inputs), offsets, labels, rng))
     return learner.network()
 
 
-def _gradient(outputs: Floats, offsets: Floats, occlusions: Floats, rng: np.random.Generator) -> Floats:
-    """Of the distance to the truth, of that miss's Gaussian likelihood, and of the occlusion's cross-entropy."""
+def _gradient(outputs: Floats, offsets: Floats, labels: Floats, rng: np.random.Generator) -> Floats:
+    """Of the distance to the truth, of that miss's Gaussian likelihood, and of the labels' cross-entropy."""
     gradient, miss = np.empty_like(outputs), outputs[..., OFFSET] - offsets
     gradient[..., OFFSET] = miss / np.sqrt(0.02 + np.einsum("enk,enk->en", miss, miss))[..., None]
     miss += FINEST_CLAIM * rng.standard_normal(miss.shape, np.float32)
@@ -108,5 +108,5 @@ def _gradient(outputs: Floats, offsets: Floats, occlusions: Floats, rng: np.rand
         lower @ lower.swapaxes(-1, -2) + np.eye(3, dtype=np.float32)
     ) @ lower
     gradient[..., TRIANGLE] = 0.25 * slope[..., LOWER[0], LOWER[1]]
-    gradient[..., OCCLUSION] = 0.5 * (expit(outputs[..., OCCLUSION]) - occlusions)
+    gradient[..., NO_SKIN] = 0.5 * (expit(outputs[..., NO_SKIN]) - labels)
     return gradient

@@ -17,7 +17,8 @@ from fastlm.geometry.view import View
 from fastlm.model import BarycentricPoints
 from fastlm.model.layouts import PoseLayout, RegressionLayout
 from fastlm.recipe.population import Population
-from fastlm.simulation.capture import COVERED
+from fastlm.simulation.capture import COVERED, INVENTED, Simulated
+from fastlm.simulation.damage import TRAINED, damaged
 from fastlm.simulation.faceless import FACELESS, faceless
 from fastlm.simulation.head import Head
 from fastlm.simulation.occluders import hand_over
@@ -26,11 +27,11 @@ from fastlm_kernels.arrays import Floats, Ints
 POSE_LAYOUT, REGRESSION_LAYOUT = PoseLayout(), RegressionLayout()
 SECTORS = POSE_LAYOUT.sectors
 # Each use of simulated scans has a stream of random numbers of its own, so no figure is measured on a training scan.
-SHAPES, POSE, REGRESSION, CALIBRATION = range(1001, 1005)
-HARD_SHARE, FACELESS_SHARE, HANDS = 0.4, 0.22, 4
-POSE_ERROR = np.array(
-    [0.25, 0.25, 0.2, 0.15, 0.15, 0.15, 0.22]
-)  # what the pose estimator leaves, in the refiner's units
+SHAPES, POSE, REGRESSION, CALIBRATION, CORRECTION = range(1001, 1006)
+CAPTURES = {"clinic": 0.56, "hard": 0.28, "device": 0.16}
+BUSTS, DAMAGED = 0.08, 0.55  # shares of the scans, and of their copies
+POSE_EVERY, FACELESS_SHARE, HANDS = 3, 0.5, 1  # the pose estimator needs fewer scans
+POSE_ERROR = np.array([0.25, 0.25, 0.2, 0.15, 0.15, 0.15, 0.22])  # what it leaves, in its refiner's units
 DEPTH_STEP, NO_DEPTH = 1 / 128, -32768  # range maps are kept as 16-bit integers
 KEPT_SPACING = 4.2  # mm: the densest points that the refiner meets
 # Points whose displacement measures a pose's error.
@@ -42,7 +43,7 @@ NEAR, FAR = 24.0, 42.0  # mm of pose error: the refiner should recover from the 
 class RegressionSample:
     maps: Ints  # (views, rows, columns)
     points: Floats  # (L, 3): the targets
-    covered: Floats  # (L,)
+    no_skin: Floats  # (L, 2): whether each is covered, and whether the surface there is made up
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,32 +61,49 @@ def pose_errors(poses: Floats) -> Floats:
     return np.linalg.norm(moved - CORNERS, axis=-1).mean(axis=-1)
 
 
-def regression_sample(shared: tuple[Population, BarycentricPoints], number: int) -> RegressionSample:
+def any_capture(population: Population, head: Head, rng: np.random.Generator) -> Simulated:
+    """A scan from the mix that every stage trains on: a clinic's, a hard one, or a device's."""
+    kind = rng.choice(list(CAPTURES), p=list(CAPTURES.values()))
+    return population.any_scan(rng, hard=kind == "hard", device=kind == "device", bust=rng.random() < BUSTS, head=head)
+
+
+def any_damage(made: Simulated, population: Population, rng: np.random.Generator) -> Simulated:
+    return damaged(made, rng.choice(list(TRAINED), p=list(TRAINED.values())), population.lips, rng)
+
+
+def samples_of(
+    shared: tuple[Population, BarycentricPoints], number: int
+) -> tuple[list[RegressionSample], list[PoseSample]]:
+    """One scan, and altered copies of it, which cost far less than scans."""
     population, targets = shared
     rng = np.random.default_rng([REGRESSION, number])
-    simulated = population.any_scan(rng, hard=rng.random() < HARD_SHARE, bust=rng.random() < 0.04)
-    pose = corrected(simulated.pose[None], rng.normal(0, POSE_ERROR * rng.uniform(0.3, 1.3))[None], POSE_LAYOUT)[0]
-    maps = range_maps(
-        cut_out(simulated.scan.vertices, np.asarray(simulated.scan.triangles), pose, POSE_LAYOUT)[0], REGRESSION_LAYOUT
-    )
-    stored = np.nan_to_num(np.clip(np.rint(maps / DEPTH_STEP), NO_DEPTH + 1, -NO_DEPTH - 1), nan=NO_DEPTH).astype(
-        np.int16
-    )
-    covered = targets.on((simulated.dense_visibility == COVERED).astype(np.float32))
-    return RegressionSample(stored, move(pose, targets.on(simulated.dense)).astype(np.float32), covered)
-
-
-def pose_samples(population: Population, number: int) -> list[PoseSample]:
-    """A scan, and copies with hands put before it: they mislead the most, and cost far less than a scan."""
-    rng = np.random.default_rng([POSE, number])
     head = population.anyone(rng)
+    made = any_capture(population, head, rng)
+    others = [damaged(made, "reshaped", population.lips, rng) for _ in range(2)]
+    others = [any_damage(one, population, rng) if rng.random() < DAMAGED else one for one in others]
+    regression = [_regression_sample(one, targets, rng) for one in (made, *others)]
+    if number % POSE_EVERY:
+        return regression, []
+    cut = damaged(made, "cut", population.lips, rng)
+    meshes = [
+        Mesh.of(move(one.pose, one.scan.vertices), np.asarray(one.scan.triangles)) for one in (made, others[0], cut)
+    ]
+    meshes += [_with_hand(meshes[0], head, rng) for _ in range(HANDS)]  # hands mislead the most
+    pose = [
+        _pose_sample(Scan(mesh.vertices, mesh.triangles), True, rng) for mesh in meshes if len(mesh.triangles) > 500
+    ]
     if rng.random() < FACELESS_SHARE:
-        return [_pose_sample(faceless(rng.choice(FACELESS), head, rng), False, rng)]
-    hard = rng.random() < 0.5
-    simulated = population.any_scan(rng, hard=hard, bust=rng.random() < 0.3, head=head)
-    meshes = [Mesh.of(move(simulated.pose, simulated.scan.vertices), np.asarray(simulated.scan.triangles))]
-    meshes += [_with_hand(meshes[0], head, rng) for _ in range(0 if hard else HANDS)]
-    return [_pose_sample(Scan(mesh.vertices, mesh.triangles), True, rng) for mesh in meshes]
+        pose.append(_pose_sample(faceless(rng.choice(FACELESS), head, rng), False, rng))
+    return regression, pose
+
+
+def _regression_sample(made: Simulated, targets: BarycentricPoints, rng: np.random.Generator) -> RegressionSample:
+    pose = corrected(made.pose[None], rng.normal(0, POSE_ERROR * rng.uniform(0.3, 1.3))[None], POSE_LAYOUT)[0]
+    head = cut_out(made.scan.vertices, np.asarray(made.scan.triangles), pose, POSE_LAYOUT)[0]
+    steps = np.clip(np.rint(range_maps(head, REGRESSION_LAYOUT) / DEPTH_STEP), NO_DEPTH + 1, -NO_DEPTH - 1)
+    steps[np.isnan(steps)] = NO_DEPTH
+    no_skin = targets.on(np.equal.outer(made.dense_visibility, [COVERED, INVENTED]).astype(np.float32))
+    return RegressionSample(steps.astype(np.int16), move(pose, targets.on(made.dense)).astype(np.float32), no_skin)
 
 
 def _with_hand(mesh: Mesh, head: Head, rng: np.random.Generator) -> Mesh:
@@ -115,7 +133,11 @@ def _pose_sample(scan: Scan, has_face: bool, rng: np.random.Generator) -> PoseSa
             @ to_points
         )
         error = pose_errors(tried) if has_face else np.full(len(tried), np.inf)
-        near, far = np.flatnonzero(error < NEAR), np.flatnonzero(error > FAR)
+        # A profile has no good candidate, so its best ones must do.
+        near, far = (
+            np.flatnonzero(error < np.clip(error.min(initial=np.inf) + 4, NEAR, FAR - 3)),
+            np.flatnonzero(error > FAR),
+        )
         if not 0.7 < scale_of(to_points) < 1.4:
             near = near[:0]
         # The highest peaks come first, and mislead the most.

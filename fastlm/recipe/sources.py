@@ -9,11 +9,14 @@ import numpy as np
 from scipy import sparse
 
 from fastlm.core.errors import ModelError
+from fastlm.recipe.anny_package import anny_arrays
 from fastlm_kernels.arrays import Floats, Ints
 
 # ICT's vertices come part by part: skin, then sockets, gums, teeth and eyeballs, then lashes and rendering helpers.
 ICT_SKIN, ICT_SCANNABLE = 11248, 24591
 ICT_IDENTITIES = 100
+CHILDHOOD = ((0, 18), (0.5, 1))  # years, and the share of the differences between adults that shows by then
+ANNY_PACKAGE = Path("package")
 ANNY_EYES = (4, 5)
 
 
@@ -26,8 +29,9 @@ class Source:
     triangles: Ints  # what a scanner could see
     skin: Ints  # the triangles that landmarks may lie on
     expression_names: tuple[str, ...]
-    # (generator, years, a weight for each expression) -> the neutral head's vertices, and the expression's offsets
-    draw: Callable[[np.random.Generator, float, Floats], tuple[Floats, Floats]]
+    # (a generator, or None for the typical head; years; sex, from 0, male, to 1; a weight for each expression)
+    # -> the neutral head's vertices, and the expression's offsets
+    draw: Callable[[np.random.Generator | None, float, float, Floats], tuple[Floats, Floats]]
 
 
 def _nose_tip(vertices: Floats) -> Floats:
@@ -57,9 +61,16 @@ def read_ict(path: Path) -> Source:
 
 
 def _draw_ict(
-    mean: Floats, identity: Floats, expression: Floats, rng: np.random.Generator, years: float, weights: Floats
+    mean: Floats,
+    identity: Floats,
+    expression: Floats,
+    rng: np.random.Generator | None,
+    years: float,
+    sex: float,
+    weights: Floats,
 ) -> tuple[Floats, Floats]:
-    return mean + _blend(rng.normal(size=len(identity)), identity), _blend(weights, expression)
+    spread = np.interp(years, *CHILDHOOD)
+    return mean + (_blend(rng.normal(0, spread, len(identity)), identity) if rng else 0), _blend(weights, expression)
 
 
 def _ict_clone(clone: Path) -> dict[str, np.ndarray]:
@@ -86,8 +97,8 @@ def _ict_clone(clone: Path) -> dict[str, np.ndarray]:
 
 
 def read_anny(path: Path) -> Source:
-    """From `anny_head.npz`. Its heads have any age, and are smoothed by one subdivision."""
-    data = _arrays(path)
+    """From `anny_head.npz`, or from the installed package if the path is ANNY_PACKAGE. Its heads have any age."""
+    data = anny_arrays() if path == ANNY_PACKAGE else _arrays(path)
     smooth = sparse.csr_matrix((data["subdiv_data"], data["subdiv_indices"], data["subdiv_indptr"]))
     tip, triangles = _nose_tip(smooth @ data["mean"]), data["subdiv_triangles"]
     skin, names = triangles[data["subdiv_triangle_part"] == 0], tuple(data["expression_names"].tolist())
@@ -98,8 +109,9 @@ def _draw_anny(
     data: dict[str, np.ndarray],
     smooth: sparse.csr_matrix,
     tip: Floats,
-    rng: np.random.Generator,
+    rng: np.random.Generator | None,
     years: float,
+    sex: float,
     weights: Floats,
 ) -> tuple[Floats, Floats]:
     def eye_distance(vertices: Floats) -> float:
@@ -109,14 +121,17 @@ def _draw_anny(
     def between(position: float, knots: int) -> Floats:
         return np.array([np.interp(position, np.linspace(0, 1, knots), row) for row in np.eye(knots)])
 
-    stage = np.outer(between(rng.random(), 2), between(np.interp(years, data["age_years"], data["age_param"]), 4))
-    build = np.outer(between(rng.beta(3, 3), 3), between(rng.beta(2, 2), 3))
+    stage = np.outer(between(1 - sex, 2), between(np.interp(years, data["age_years"], data["age_param"]), 4))
+    muscle, weight, ancestry = (
+        (rng.beta(3, 3), rng.beta(2, 2), rng.dirichlet([0.5] * 3)) if rng else (0.5, 0.5, np.full(3, 1 / 3))
+    )
+    build = np.outer(between(muscle, 3), between(weight, 3))
     head = data["base"].copy()
-    for name, shares in (("macro_ancestry", rng.dirichlet([0.5] * 3)), ("macro_build", build)):
+    for name, shares in (("macro_ancestry", ancestry), ("macro_build", build)):
         head += _blend(np.multiply.outer(stage, shares).ravel(), data[name].reshape(-1, *head.shape))
     growth = eye_distance(head) / eye_distance(data["base"])
     # A slider has two shapes for each direction, one a side; -1 stands for none.
-    slides = np.clip(rng.normal(0, 0.7 * data["slider_sd"]), -1, 1)
+    slides = np.clip(rng.normal(0, 0.7 * data["slider_sd"]), -1, 1) if rng else 0 * data["slider_sd"]
     amounts = np.zeros(len(data["local"]) + 1)
     amounts[data["sliders"]] = np.maximum(np.outer(slides, [-1, -1, 1, 1]), 0)
     head += growth * _blend(amounts[:-1], data["local"])
