@@ -11,12 +11,13 @@ from fastlm.core.units import settle_scale
 from fastlm.detection.pipeline import fit_face
 from fastlm.detection.pose.hints import hinted_face
 from fastlm.detection.quality.occlusion import occlusion_features
+from fastlm.detection.quality.uncertainty import fit_radii, weigh_features
 from fastlm.detection.sfam.maps import Maps, front_maps
 from fastlm.detection.sfam.similarity import pooling_of
 from fastlm.evaluation.frames import far_off, misplacement
 from fastlm.formats import as_scan
 from fastlm.geometry.transforms import fit_pose, move, scale_of
-from fastlm.model import Model
+from fastlm.model import BarycentricPoints, Model
 from fastlm.model.layouts import SfamLayout
 from fastlm.training.gathering import Case
 from fastlm_kernels.arrays import Bools, Floats, Ints
@@ -37,6 +38,7 @@ class Observation:
     to_maps: Floats
     occlusion: tuple[Floats, Floats] | None  # the classifier's features, and how much of each region is covered
     far_off: tuple[str, ...]  # the labels that lay far off the scan, and now count as missing
+    radii: Floats  # (L,): the base's own, at the nearest dense points; 0 if it has none
 
 
 def observe(shared: tuple[Model, tuple[str, ...], float | None], item: tuple[Case, bool]) -> Observation | str:
@@ -69,6 +71,7 @@ def observe(shared: tuple[Model, tuple[str, ...], float | None], item: tuple[Cas
         features = occlusion_features(fit, base, base.classifier.regions)
         occlusion = features, fit.covered[rows] @ pooling
     maps, size = front_maps(face, SfamLayout.view, scan) if mapped else None, mm_per_unit / scale_of(pose)
+    at_nearest = BarycentricPoints(names, nearest[:, None], np.ones((len(names), 1), np.float32))
     # The caller has the scan, and need not be sent it again.
     case = Case(case.id, None, case.source, points, case.occlusion)
     return Observation(
@@ -83,4 +86,5 @@ def observe(shared: tuple[Model, tuple[str, ...], float | None], item: tuple[Cas
         face.pose @ np.linalg.inv(pose),
         occlusion,
         strays,
+        np.nan_to_num(fit_radii(fit, weigh_features(fit, base), base, at_nearest)),
     )

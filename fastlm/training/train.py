@@ -21,6 +21,7 @@ from fastlm.training.barycentric import learn_barycentric
 from fastlm.training.classes import retrained, samples_of, validate_classes
 from fastlm.training.gathering import Gathered, gather
 from fastlm.training.observing import Observation, observe
+from fastlm.training.radii import with_radii
 from fastlm.training.suspects import doubts, find_suspects
 from fastlm.training.validating import cross_validate, examples_of, with_protocol
 from fastlm_kernels.arrays import Floats
@@ -61,7 +62,7 @@ def train_model(
     are for labels that have none, as in a TPS file or an array: a list in the points' order, or a file that holds it.
     """
     gathered = gather(scans, landmarks, occlusions, names)
-    training = train(gathered, base=base, units=units, jobs=jobs, executor=executor, validate=False)
+    training = train(gathered, base=base, units=units, jobs=jobs, executor=executor)
     for problem in training.problems:
         warnings.warn(problem, TrainingWarning, stacklevel=2)
     return training.model
@@ -74,7 +75,6 @@ def train(
     units: str | float | None = None,
     jobs: int | None = None,
     executor: Any = None,
-    validate: bool = True,
     progress: Callable[[int, int], None] = lambda done, total: None,
     on_compile: Callable[[], None] | None = None,
 ) -> Training:
@@ -115,9 +115,11 @@ def train(
         if classified and base.classifier:
             samples = samples_of(observed)
             model = replace(model, classifier=retrained(base.classifier, samples))
-            classes = validate_classes(base.classifier, samples) if validate else None
+            classes = validate_classes(base.classifier, samples)
         scans = {case.id: case.scan for case in cases}
-        errors = cross_validate(model, base, seen, usable, placed & ~suspect, scans, workers) if validate else {}
+        errors = cross_validate(model, base, seen, usable, placed & ~suspect, scans, workers)
+    sizes, known = np.array([[one.size] for one in seen]), {"auto": np.array([one.radii for one in seen])}
+    model = with_radii(model, barycentric, {method: one / sizes for method, one in errors.items()}, ~covered, known)
     return Training(model, int(usable.any(axis=1).sum()), len(cases) - len(observed), errors, classes, tuple(problems))
 
 
@@ -132,5 +134,10 @@ def _labelled(
     if not kept.all():
         lost = [name for name, there in zip(names, kept, strict=True) if not there]
         problems.append(f"no usable scan has a label for {few(lost)}, so the model has none")
-    seen = [replace(one, labels=one.labels[kept], nearest=one.nearest[kept], covered=one.covered[kept]) for one in seen]
+    seen = [
+        replace(
+            one, labels=one.labels[kept], nearest=one.nearest[kept], covered=one.covered[kept], radii=one.radii[kept]
+        )
+        for one in seen
+    ]
     return tuple(name for name, there in zip(names, kept, strict=True) if there), seen

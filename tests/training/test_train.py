@@ -52,7 +52,7 @@ def errors(model, method="auto", names=NAMES):
 
 
 def trained(scans, marks, occlusions=None, **options):
-    return train(gather(scans, marks, occlusions), jobs=1, validate=False, **options)
+    return train(gather(scans, marks, occlusions), jobs=1, **options)
 
 
 @pytest.fixture(scope="module")
@@ -76,6 +76,17 @@ def test_the_model_saves_keeps_its_other_sets_and_names_nobody(model, tmp_path):
     assert list(model.landmark_sets) == ["trained", "farkas", "ibug68"]
     texts = [str(array) for array in flatten(model).values() if array.dtype == object]
     assert not any("scan" in text for text in texts)
+
+
+@pytest.mark.parametrize("method", ["auto", "sfam"])
+def test_the_radius_holds_a_strangers_labels(model, method):
+    results = [fastlm.detect(made(seed).scan, model=model, method=method) for seed in range(100, 104)]
+    radii = np.array([[result.uncertainty[name] for name in NAMES] for result in results])
+    missed = [
+        [np.linalg.norm(result.landmarks[name] - labels(seed)[name]) for name in NAMES]
+        for seed, result in enumerate(results, 100)
+    ]
+    assert np.mean(missed <= radii) > 0.8 and radii.mean() < 2.5 * np.mean(missed)
 
 
 def test_a_model_says_which_methods_it_has(model):

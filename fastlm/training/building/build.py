@@ -15,6 +15,7 @@ from fastlm.training.building.group import Group, require, with_ids
 from fastlm.training.building.naming import carried_sets
 from fastlm.training.building.rounds import Plan, correspond_all
 from fastlm.training.building.statistics import mean_face, shape_modes
+from fastlm.training.building.validating import MOST_HELD, validated
 from fastlm.training.building.writing import check_outputs, write_correspondences
 
 FEWEST_SEEDS = 100  # for a match to have neighbours that can vouch for it
@@ -61,18 +62,18 @@ def build_model(
     named = with_ids(scans)
     outputs = check_outputs(named, output, results, overwrite)
     require(len(named), len(named))
-    done, total = itertools.count(1), plan.steps(len(named))
+    done, total = itertools.count(1), plan.steps(len(named)) + min(len(named), MOST_HELD)
     report = progress or (lambda *_: None)
     # One thread, so that the model is the same for any number of jobs.
-    with single_threaded():
-        with Workers(jobs_for(len(named), jobs, executor), executor, on_compile) as workers:
-            report(0, total)
-            group = Group(named, workers, lambda: report(next(done), total), on_failure or (lambda _: None))
-            faces, triangles = correspond_all(group, plan)
+    with single_threaded(), Workers(jobs_for(len(named), jobs, executor), executor, on_compile) as workers:
+        report(0, total)
+        group = Group(named, workers, lambda: report(next(done), total), on_failure or (lambda _: None))
+        faces, triangles = correspond_all(group, plan)
         template = Template.of(mean_face(faces.values()), triangles)
         shape = ShapeModel.of(shape_modes(faces.values(), template.vertices))
         model = Model(template, shape, carried_sets(template, faces, group.surveys), load_model().pose_estimator)
-    if group.left_out:
+        model = validated(model, faces, group)
+    if next(done) <= total:
         report(total, total)
     if output is not None:
         with outputs.writing(output) as temporary:

@@ -14,6 +14,7 @@ from fastlm.detection.pipeline import fit_face
 from fastlm.detection.pose.face import Face, cut_out, find_face
 from fastlm.detection.pose.sampling import Surface
 from fastlm.detection.quality.status import LEAST_ODDS
+from fastlm.detection.registration.fit import MIDDLE
 from fastlm.formats import as_scan
 from fastlm.geometry.closest import SurfaceIndex
 from fastlm.geometry.mesh import Mesh
@@ -27,7 +28,6 @@ from fastlm.training.building.skin import skin_limit, skin_of
 from fastlm_kernels.arrays import Floats
 
 LEAST_MATCHED = 0.12  # of the seeds. A face has about half, and a surface of another kind next to none.
-MIDDLE = 65.0  # mm from the nose tip: the eyes, nose and mouth
 LEAST_OBSERVED = 0.85  # of the middle: a scanner's holes take up to a tenth of it, and a hand a fifth
 
 
@@ -118,8 +118,14 @@ def _read(job: Job) -> Scan:
     return as_scan(job.scan)
 
 
+def face_of(job: Job) -> Face:
+    """The surveyed face, with its mesh again."""
+    assert job.survey is not None
+    face, surface = job.survey.face, Surface.of(_read(job))
+    mesh, sources = cut_out(surface.vertices, surface.triangles, face.pose, load_model().pose_estimator.layout)
+    return replace(face, mesh=mesh, sources=sources)
+
+
 def _skin(job: Job) -> Mesh:
     assert job.survey is not None
-    surface = Surface.of(_read(job))
-    head = cut_out(surface.vertices, surface.triangles, job.survey.face.pose, load_model().pose_estimator.layout)[0]
-    return skin_of(head, job.survey.limit)
+    return skin_of(face_of(job).mesh, job.survey.limit)

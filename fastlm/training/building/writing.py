@@ -73,7 +73,7 @@ def write_correspondences(
     with ResultsWriter(path, header) as writer:
         for scan_id, face in faces.items():
             seen, covered = face.observed, np.zeros_like(face.observed)
-            fit = Fit(group.surveys[scan_id].face, None, face.points, face.points, seen, seen, covered)
+            fit = Fit(group.surveys[scan_id].face, None, face.points, face.points, seen, seen, covered, method="auto")
             writer.put(scan_id, result_of(Scan([]), fit, None, model, barycentric, None, None), source(scan_id))
         for scan_id, reason in group.left_out.items():
             writer.fail(scan_id, reason, source(scan_id))

@@ -68,10 +68,19 @@ def test_the_model_is_its_own_and_fits_a_stranger(built, people):
     assert core_error(fastlm.detect(people[8].scan, model=model, method="dense"), people[8]) < 3
 
 
+def test_the_radius_holds_strangers_landmarks(built):
+    model, errors, radii = fastlm.load_model(built[0] / "model.h5"), [], []
+    for person in (simulate(fastlm.load_model(), seed, resolution=2.0) for seed in range(40, 44)):
+        result = fastlm.detect(person.scan, model=model)
+        errors += [np.linalg.norm(point - person.landmarks[name]) for name, point in result.landmarks.items()]
+        radii += result.uncertainty.values()
+    assert np.mean(np.less(errors, radii)) > 0.8 and np.mean(radii) < 2.5 * np.mean(errors)
+
+
 def test_the_model_holds_nothing_about_one_person(built):
     assert b"person" not in (built[0] / "model.h5").read_bytes()
     with h5py.File(built[0] / "model.h5") as file:
-        assert set(file) == {"template", "shape", "landmark_set_names", "landmark_sets", "finder"}
+        assert set(file) == {"template", "shape", "landmark_set_names", "landmark_sets", "finder", "validation"}
 
 
 def test_a_crop_the_papers_method_and_the_warning(people):
