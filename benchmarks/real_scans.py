@@ -27,6 +27,15 @@ def paths(data):
     return [path for path in sorted((data / "scans").glob("*")) if path.suffix in (".obj", ".ply")]
 
 
+def mannequin_frames(data):
+    """Each frame of a phone's depth camera as a raw cloud, in mm."""
+    with np.load(data / "scans" / "mannequin_frames.npz") as file:
+        depths, centre, focal = file["depth"] * file["mm_per_step"], file["centre"], file["focal"]
+    return [
+        np.c_[(np.argwhere(z)[:, ::-1] - centre) / focal, np.ones(np.count_nonzero(z))] * z[z > 0, None] for z in depths
+    ]
+
+
 def label_errors(data, labels=LABELS, doubtful=DOUBTFUL, **options):
     """(scan, landmark) -> (mm from the published label, the uncertainty radius)."""
     errors = {}

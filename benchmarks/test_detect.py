@@ -15,7 +15,7 @@ from fastlm.detection.basis import basis_of
 from fastlm.detection.pipeline import fit_face
 from fastlm.detection.pose.face import find_face
 from fastlm.detection.quality.occlusion import occlusion_class
-from fastlm.detection.registration.constrained import fit_constrained
+from fastlm.detection.registration.constrained import fit_constrained, no_skin
 from fastlm.detection.registration.projection import project
 from fastlm.detection.regression.cascade import regress_landmarks
 from fastlm.geometry.closest import SurfaceIndex
@@ -123,14 +123,14 @@ def test_stages(race, tmp_path, vertices, stage):
     model, scan = fastlm.load_model(), fastlm.read_scan(path).rounded()
     basis, found = basis_of(model), find_face(scan, model.pose_estimator)
     (face, constraints), fit = regress_landmarks(found, basis, model.regressor), fit_face(found, model)
-    guided = fit_constrained(index := SurfaceIndex(face.mesh), basis, constraints)
+    _, guided = fit_constrained(index := SurfaceIndex(face.mesh), basis, constraints, model.regressor)
     calls = (
         lambda: fastlm.read_scan(path).rounded(),
         lambda: find_face(scan, model.pose_estimator),
         lambda: regress_landmarks(found, basis, model.regressor),
         lambda: SurfaceIndex(face.mesh),
-        lambda: fit_constrained(index, basis, constraints),
-        lambda: project(index, basis, guided.points, guided.covered),
+        lambda: fit_constrained(index, basis, constraints, model.regressor),
+        lambda: project(index, basis, guided, no_skin(basis, constraints).max(axis=0)),
         lambda: occlusion_class(fit, model),
         lambda: fastlm.detect(path),
     )

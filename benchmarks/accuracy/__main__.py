@@ -11,6 +11,7 @@ from benchmarks.accuracy import (
     REPORTED,
     Bench,
     change,
+    devices,
     effects,
     gilani,
     norms,
@@ -27,7 +28,7 @@ from fastlm.parallel.workers import Workers
 
 PARTS = {
     part.__name__: part
-    for module in (real, volumes, reviewing, simulated, zhao, gilani, studies, effects, norms, change)
+    for module in (real, volumes, reviewing, simulated, devices, zhao, gilani, studies, effects, norms, change)
     for part in module.PARTS
 }
 

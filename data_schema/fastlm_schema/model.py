@@ -16,7 +16,7 @@ def _layout(path: str) -> dict[str, Field]:
     return {f"{path}/layout": Field(TEXT, (), "JSON object: the views, patch sizes and boxes that the weights suit")}
 
 
-def _network(path: str, count: str | int, outputs: int) -> dict[str, Field]:
+def _network(path: str, count: str | int, outputs: str | int) -> dict[str, Field]:
     """Perceptrons with two hidden layers of rectifiers, stacked along the first axis."""
     widths: list[str | int] = [f"{path} inputs", f"{path} first", f"{path} second", outputs]
     fields = {}
@@ -68,8 +68,13 @@ OPTIONAL = {
         **barycentric("locator/guides"),
         "locator/pairs": Field("int32", ("regressors", 2), "a regressor's target point, and its mirror image"),
         "locator/views": Field("int32", ("regressors", 2), "the two range maps that a regressor looks at"),
-        **_network("locator/coarse", "regressors", 10),
-        **_network("locator/fine", "regressors", 10),
+        **_network("locator/coarse", "regressors", "regressor outputs"),
+        **_network("locator/fine", "regressors", "regressor outputs"),
+    },
+    "locator/correction": {
+        "locator/correction": Field(
+            "float32", ("fit features", "fit parameters"), "to changes of the modes' weights and the targets' loads"
+        ),
     },
     "sfam": {
         **_layout("sfam"),
@@ -102,9 +107,17 @@ OPTIONAL = {
         "output/offsets": Field("float32", ("output points", 3), "mm from there to the vertex, on the mean face"),
     },
     "output/mirror": {"output/mirror": Field("int32", ("output points",), "the row of each vertex's mirror image")},
+    "validation": {
+        "validation/methods": Field(TEXT, ("validated",), "the methods that were cross-validated on a user's scans"),
+        "validation/radii": Field(
+            "float32", ("validated", 2, "points"), "what that adds to a radius: seen, then unseen"
+        ),
+    },
     "calibration": {
         **_layout("calibration"),
-        "calibration/powers": Field("float32", (2, 15), "the power of each feature: seen, then unseen"),
+        "calibration/powers": Field(
+            "float32", (2, "calibration features"), "the power of each feature: seen, then unseen"
+        ),
         "calibration/seen": Field("float32", ("points",), "the 90% radius of a seen point, where every feature is 1"),
         "calibration/unseen": Field("float32", ("points",), "the same for an inferred point"),
     },

@@ -111,7 +111,7 @@ class Person:
         trust = np.where(result.observed[rows] & self.known[rows], 1, 0.05)
         found, own = result.dense[rows] * self.mm_per_unit, self.points[rows]
         slopes = (motions.at_rows * trust[:, None, None] / 4).reshape(3 * len(rows), -1)
-        weights = np.zeros(len(motions.modes))
+        weights: Floats = np.zeros(len(motions.modes))
         for _ in range(4):
             pose = fit_pose(found, own + motions.at_rows @ weights, trust, scaling=False)
             misses = ((move(pose, found) - own) * trust[:, None] / 4).ravel()

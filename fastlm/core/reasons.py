@@ -12,6 +12,7 @@ TITLES = {
     "guessed_unit": "the size does not suit the guessed unit",
     "stated_unit": "the size does not suit the stated unit",
     "little_seen": "little of the face is seen",
+    "too_coarse": "too coarse to trust",
     "unlike_model": "unlike any face that the model knows",
     "uncertain_throughout": "uncertain throughout",
     "uncertain_landmarks": "some landmarks are uncertain",

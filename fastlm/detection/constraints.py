@@ -1,6 +1,6 @@
 """What a stage believes about some points of a face, for the dense fit to follow."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -29,6 +29,7 @@ class Constraints:
     points: Floats  # (L, 3)
     precision: Floats  # (L, 3, 3): each point's inverse covariance, per mm squared
     covered: Floats  # (L,): the probability that something lies over the point
+    invented: Floats  # (L,): the probability that the surface there was made up, as a cap or a filled hole is
 
     @staticmethod
     def at(
@@ -36,7 +37,9 @@ class Constraints:
     ) -> "Constraints":
         """Constraints that are `deviation` mm uncertain along every axis."""
         ones = np.ones(len(points))
-        return Constraints(barycentric, points, (ones / np.square(deviation))[:, None, None] * IDENTITY, ones * covered)
+        return Constraints(
+            barycentric, points, (ones / np.square(deviation))[:, None, None] * IDENTITY, ones * covered, 0 * ones
+        )
 
     @cached_property
     def covariance(self) -> Floats:
@@ -48,4 +51,4 @@ class Constraints:
 
     def moved(self, pose: Floats) -> "Constraints":
         back = np.linalg.inv(pose[:3, :3])
-        return Constraints(self.barycentric, move(pose, self.points), back.T @ self.precision @ back, self.covered)
+        return replace(self, points=move(pose, self.points), precision=back.T @ self.precision @ back)

@@ -16,7 +16,7 @@ from fastlm.detection.pose.face import Face, find_face, no_face
 from fastlm.detection.pose.hints import hinted_face
 from fastlm.detection.quality.occlusion import occlusion_class
 from fastlm.detection.quality.status import is_faceless, reasons
-from fastlm.detection.quality.uncertainty import MANUAL_RADIUS, radii, visibility, weigh_features
+from fastlm.detection.quality.uncertainty import MANUAL_RADIUS, fit_radii, validated_radii, visibility, weigh_features
 from fastlm.detection.registration.fit import Fit, UnpinnedFit, finish_fit, fit_template
 from fastlm.detection.regression.cascade import regress_landmarks
 from fastlm.detection.sfam.stages import sfam_landmarks
@@ -115,8 +115,9 @@ def result_of(
     size = mm_per_unit / scale_of(pose)
     pose[:3] *= size
 
-    points, radius = barycentric.on(dense), size * radii(fit, uncertainty, model, barycentric)
-    states = visibility(fit, barycentric)
+    own = fit_radii(fit, uncertainty, model, barycentric)
+    points, radius = barycentric.on(dense), size * validated_radii(fit, own, model, barycentric)
+    states = visibility(fit, barycentric, own)
     manual = pins.barycentric.names if pins else ()
     if pins:
         rows = [barycentric.names.index(name) for name in manual]

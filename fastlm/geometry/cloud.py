@@ -9,8 +9,8 @@ from fastlm_kernels.triangulate_cloud import triangulate_cloud
 
 # Enough to surround a point whose neighbours lie mostly along one scan line.
 NEIGHBOURS = 18
-# A whole bust still has a point every millimetre or two. Denser clouds add only time, and noise to the tangent planes.
-MOST_POINTS = 200_000
+# A depth camera's frame of 640 by 480 stays whole. Denser clouds add only time, and noise to the tangent planes.
+MOST_POINTS = 310_000
 # A stray's neighbours lie so many times further than the median point's do, or than those neighbours' own do.
 LONELY, APART = 7.0, 2.0
 

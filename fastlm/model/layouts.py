@@ -68,18 +68,19 @@ class RegressionLayout(Layout):
     jitters: tuple[float, ...] = (4.5, 1.6)  # along each axis: how far off a regressor starts, and its outputs' unit
     occlusion_weights: tuple[float, ...] = (0.53, 0.33)  # of their log odds, by logistic regression on simulated scans
     occlusion_bias: float = 0.33
+    surface_noise: float = 0.35  # a gap's standard deviation in the fit that follows, which the correction depends on
 
     def _rules(self) -> Iterator[bool]:
         yield len({(view.shape, view.pixel) for view in self.views}) == 1
         yield sorted(self.mirrored_views) == list(range(len(self.views))) and set(self.patch_views) <= {0, 1}
         yield np.shape(self.steps) == (2, len(self.patch_views)) and np.min(self.steps) > 0
-        yield len(self.jitters) == len(self.occlusion_weights) == 2
+        yield len(self.jitters) == len(self.occlusion_weights) == 2 and self.surface_noise > 0
 
 
 @dataclass(frozen=True)
 class CalibrationLayout(Layout):
-    # Added to the features, below which they are noise: mm, standard deviations, mm, a share and a probability.
-    floors: tuple[float, ...] = (0.1, 0.5, 0.2, 0.1, 0.05)
+    # Added to the features, below which they are noise: mm, standard deviations, mm, a share and probabilities.
+    floors: tuple[float, ...] = (0.1, 0.5, 0.2, 0.1, 0.05, 0.05)
     blind: float = (
         7  # the uncertainty of a regressor that sees nothing. More says only that it is covered, a feature too.
     )

@@ -21,6 +21,7 @@ from fastlm.model.parts import (
     PoseEstimator,
     ShapeModel,
     Template,
+    Validation,
 )
 from fastlm.model.subsets import subsets_of
 from fastlm_schema.model import ADDED_IN_2
@@ -41,6 +42,7 @@ class Model:
     sfam: Sfam | None = None
     classifier: Classifier | None = None
     output: Output | None = None
+    validation: Validation | None = None
 
     @property
     def methods(self) -> tuple[str, ...]:

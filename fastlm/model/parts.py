@@ -149,6 +149,7 @@ class LandmarkRegressor:
     views: Ints  # (E, 2)
     coarse: Network
     fine: Network
+    correction: Floats | None = None  # what the fit to these targets misses, as a linear function of that fit
 
 
 @dataclass(frozen=True, eq=False)
@@ -159,3 +160,11 @@ class Calibration:
     powers: Floats  # (2, features): the radius goes with each feature to this power, for seen and for unseen points
     seen: Floats  # (P,)
     unseen: Floats  # (P,)
+
+
+@dataclass(frozen=True, eq=False)
+class Validation:
+    """What cross-validation on a user's scans adds, in quadrature, to the radius that a method has otherwise."""
+
+    methods: tuple[str, ...]
+    radii: Floats  # (methods, 2, P): mm in the working frame, for a seen and for an unseen point

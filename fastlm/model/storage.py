@@ -154,6 +154,10 @@ def _check_values(arrays: Arrays, sizes: dict[str, int]) -> None:
                 raise SchemaError(f"{name} names a row that does not exist")
     if not np.isfinite(arrays["template/vertices"]).all():
         raise SchemaError("template/vertices is not finite")
+    if "locator/correction" in arrays:  # seven modes of pose join the stored ones
+        count = sizes["modes"] + sizes["expressions"] + 7 + 3 * sizes.get("locator/guides points", 0)
+        if arrays["locator/correction"].shape != (count + 1, count):
+            raise SchemaError("locator/correction does not suit the modes and the targets")
     _check_layouts(arrays, sizes)
 
 

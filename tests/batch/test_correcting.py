@@ -31,7 +31,7 @@ def drag(file, name, millimetres=4):
     for point in document["markups"][0]["controlPoints"]:
         if point["label"] == name:
             point |= {"position": place.tolist(), "positionStatus": "defined"}
-        elif "position" in point:
+        elif point["positionStatus"] == "defined":
             point["position"] = np.round(point["position"], 3).tolist()
     file.write_text(json.dumps(document))
     return place

@@ -76,10 +76,13 @@ def test_points_in_a_hole_or_past_the_edge_are_inferred(simulated, plain):
 
 
 def test_points_under_a_hand_are_covered_and_not_laid_on_it():
-    simulated = simulate(fastlm.load_model(), 1, resolution=2.0, occlusion="hand over mouth")
-    result, under = fastlm.detect(simulated.scan), simulated.visibility == COVERED
-    assert np.isin(np.array(result.landmarks.names)[under], result.occluded).mean() > 0.8
-    assert distance(result.landmarks.points[under], simulated.landmarks.points[under]) < 5
+    shares = []
+    for seed in range(4):
+        simulated = simulate(fastlm.load_model(), seed, resolution=2.0, occlusion="hand over mouth")
+        result, under = fastlm.detect(simulated.scan), simulated.visibility == COVERED
+        shares.append(np.isin(np.array(result.landmarks.names)[under], result.occluded).mean())
+        assert distance(result.landmarks.points[under], simulated.landmarks.points[under]) < 5
+    assert np.mean(shares) > 0.85
 
 
 def test_shut_lids_are_seen_and_meet(data):

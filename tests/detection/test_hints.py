@@ -44,11 +44,13 @@ def test_hints_and_pins_choose_between_faces(lap, which, keyword):
 
 
 def test_hints_rescue_a_face_that_is_not_found(simulated):
-    # A floor of a hundred square metres leaves the face too small a share of the surface.
+    # A floor of two hundred square metres, joined to the head, leaves the face too small a share of the surface.
     rows, columns = np.indices((300, 300)).reshape(2, -1)
     cells = (rows * 300 + columns)[(rows < 299) & (columns < 299)] + len(simulated.scan.vertices)
-    floor = np.column_stack([rows * 50 - 7500, 0 * rows - 1500, columns * 50 - 7500])
+    lowest = simulated.scan.vertices[:, 1].argmin()
+    floor = np.column_stack([rows * 50 - 7500, 0 * rows, columns * 50 - 7500]) + simulated.scan.vertices[lowest]
     triangles = np.vstack([simulated.scan.triangles, cells[:, None] + [0, 1, 300], cells[:, None] + [1, 301, 300]])
+    triangles[triangles == len(simulated.scan.vertices) + 150 * 301] = lowest
     scan = fastlm.Scan(np.vstack([simulated.scan.vertices, floor]), triangles)
     with pytest.raises(fastlm.NoFaceError, match="hints"):
         fastlm.detect(scan)

@@ -5,7 +5,7 @@ import pytest
 
 import fastlm
 from fastlm.recipe.population import Population
-from fastlm.simulation import Scanner, draw_head, scan_head
+from fastlm.simulation import Scanner, scan_head, simulate
 
 
 def scaled(scan, factor):
@@ -40,12 +40,14 @@ def named(result):
 def test_placing_the_points_that_a_reason_names_clears_it(landmark_set):
     model, tried = fastlm.load_model(), 0
     for seed in range(8):
-        rng = np.random.default_rng(seed)
-        made = scan_head(draw_head(model, rng), Scanner(noise=1.2, resolution=2), rng, clothes=False)
-        if names := named(fastlm.detect(made.scan, landmark_set=landmark_set)):
+        made = simulate(model, seed, resolution=2)
+        vertices, waves = made.scan.vertices, np.random.default_rng(seed).normal(0, 0.12, (3, 3))
+        mouth = np.exp(-((np.linalg.norm(vertices - made.landmarks["sto"], axis=1, keepdims=True) / 32) ** 4))
+        scan = fastlm.Scan(vertices + 4 * mouth * np.sin(vertices @ waves), made.scan.triangles)
+        if names := named(fastlm.detect(scan, landmark_set=landmark_set)):
             barycentric = model.landmark_set(landmark_set)
             truth = dict(zip(barycentric.names, barycentric.on(made.dense), strict=True))
-            result = fastlm.detect(made.scan, landmark_set=landmark_set, pinned={name: truth[name] for name in names})
+            result = fastlm.detect(scan, landmark_set=landmark_set, pinned={name: truth[name] for name in names})
             assert not result.reasons, names
             tried += 1
     assert tried >= 2

@@ -30,7 +30,7 @@ def info(path: str | None) -> None:
         f"Template: {template.id}, {len(template.vertices)} points, {len(template.triangles)} triangles",
         f"Shape: {len(model.shape.modes)} modes, {len(model.shape.expressions)} expressions",
         f"Methods: {', '.join(model.methods)}",
-        f"Uncertainty: {'calibrated' if model.calibration else 'not calibrated'}",
+        f"Uncertainty: {'calibrated' if model.calibration or model.validation else 'not calibrated'}",
     ]
     for place, (name, barycentric) in enumerate(model.all_landmark_sets.items()):
         kind = "Landmark set" if place else "Default landmark set"

@@ -16,7 +16,7 @@ from fastlm_kernels.sample_surface import sample_surface, triangle_areas
 # Times the edge that nine triangles in ten stay under. A longer one is a backdrop's, or runs to the camera.
 LONGEST_EDGE = 14.0
 SAMPLED = 500  # triangles that show how long edges usually are
-MOST_PARTS, LEAST_PART = 4, 0.02  # and their least share of the triangles
+MOST_PARTS, LEAST_PART = 4, 0.01  # and their least share of the triangles
 
 Thinned = tuple[Floats, Floats, Floats]  # points, their normals, and the pose from the scan to them
 

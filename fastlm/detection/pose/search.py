@@ -48,7 +48,7 @@ def search(surface: Surface, estimator: PoseEstimator, cloud: bool) -> list[Cand
 
 def _apart(surface: Surface) -> list[Surface]:
     """The parts that are worth a search of their own."""
-    return [] if surface.parts and surface.parts[0].area > MAIN_PART * surface.area else surface.parts
+    return [part for part in surface.parts if part.area < MAIN_PART * surface.area]
 
 
 def _search(surface: Surface, estimator: PoseEstimator, *, thorough: bool) -> list[Candidate]:

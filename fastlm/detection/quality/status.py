@@ -8,8 +8,8 @@ import numpy as np
 from fastlm.core.reasons import Reason
 from fastlm.core.units import size_fault
 from fastlm.detection.quality.proportions import proportion_fault
-from fastlm.detection.quality.uncertainty import MANUAL_RADIUS, is_seen, radii
-from fastlm.detection.registration.fit import Fit
+from fastlm.detection.quality.uncertainty import LOST_RADIUS, MANUAL_RADIUS, fit_radii, is_seen
+from fastlm.detection.registration.fit import MIDDLE, Fit
 from fastlm.model import BarycentricPoints, Model, Template
 from fastlm_kernels.arrays import Floats
 
@@ -17,17 +17,17 @@ LEAST_ODDS, SAFE_ODDS = 3.5, 8.0  # the pose estimator's log odds of a face
 LEAST_OBSERVED = 0.3  # of the dense points: one side of a turned face has more
 WORST_MISFIT = 1.6  # mm: the median distance of the scan from the shape model
 SOME = slice(None, None, 5)  # of the dense points: enough for that median
-WORST_MEAN_RADIUS = 4.8  # mm
+COARSEST = 4.5  # mm between vertices in the middle of the face: a lid or a lip is no wider
+WORST_MEAN_RADIUS = 5.2  # mm
 FACELESS_RADIUS = 8.5  # mm in the working frame: the mean that a ball or a torso exceeds
-STRAY, WORST_RISK = 10.0, 2.2  # mm, and the sum of (radius / STRAY) ** 4, which goes with the chance of such a miss
-CLEARED_RISK = 0.7 * WORST_RISK
+MOST_LOST = 5  # landmarks of the eyes, nose and mouth that may go unrecognised where the scan has surface
 
 
 def is_faceless(fit: Fit, uncertainty: Floats | None, model: Model) -> bool:
     """Whether the pose estimator was unsure, and the later stages then saw nothing that they know."""
     if fit.face.odds > SAFE_ODDS or not fit.constraints:
         return False
-    return bool(radii(fit, uncertainty, model, fit.constraints.barycentric).mean() > FACELESS_RADIUS)
+    return bool(fit_radii(fit, uncertainty, model, fit.constraints.barycentric).mean() > FACELESS_RADIUS)
 
 
 def reasons(
@@ -53,19 +53,23 @@ def reasons(
     if fit.observed.mean() < LEAST_OBSERVED:
         found.append(Reason(f"only {fit.observed.mean():.0%} of the face is seen", "little_seen"))
     elif np.median(np.linalg.norm((fit.points - fit.modelled)[SOME][fit.observed[SOME]], axis=1)) > WORST_MISFIT:
-        found.append(Reason("the surface is unlike any face that the model knows", "unlike_model"))
+        found.append(
+            Reason("the surface is too distorted to trust: it is unlike any face that the model knows", "unlike_model")
+        )
+    if fit.spacing > COARSEST:
+        text = f"the scan is too coarse to trust: its vertices lie {size * fit.spacing:.0f} mm apart"
+        found.append(Reason(text, "too_coarse"))
     if uncertainty is not None and fit.constraints:
-        constraints, names = _named(fit.constraints.barycentric, barycentric, model.template)
+        targets, names = _named(fit.constraints.barycentric, barycentric, model.template)
         settled = np.isin(names, list(manual))
-        radius = np.where(settled, MANUAL_RADIUS, size * radii(fit, uncertainty, model, constraints))
-        risks = ~settled * is_seen(fit, constraints) * (radius / STRAY) ** 4
-        if radius.mean() > WORST_MEAN_RADIUS:
+        radius = np.where(settled, MANUAL_RADIUS, fit_radii(fit, uncertainty, model, targets))
+        # An unsure jaw angle or forehead shows in its own radius and visibility, and is no reason to look.
+        middle = np.linalg.norm(targets.on(model.template.vertices), axis=1) < MIDDLE
+        lost = middle & is_seen(fit, targets) & (radius > LOST_RADIUS)
+        if size * radius.mean() > WORST_MEAN_RADIUS:
             found.append(Reason("the landmarks are uncertain throughout", "uncertain_throughout"))
-        elif risks.sum() > WORST_RISK:
-            order = np.argsort(-risks)
-            # As many as a person must place to clear the reason, and some more, since placing them moves the rest.
-            count = np.count_nonzero(np.cumsum(risks[order[::-1]]) > CLEARED_RISK)
-            worst = dict.fromkeys(names[order[:count]])
+        elif lost.sum() > MOST_LOST:
+            worst = dict.fromkeys(names[lost][np.argsort(-radius[lost])])
             text = f"the face is uncertain around {', '.join(worst)}, although the scan has surface there"
             found.append(Reason(text, "uncertain_landmarks", worst))
     return tuple(found)

@@ -10,14 +10,15 @@ from fastlm.model.layouts import CalibrationLayout
 from fastlm_kernels.arrays import Floats, Ints
 
 MOSTLY_SEEN = 0.6  # over a half, so that a point between two lips needs both
+LOST_RADIUS = 6.0  # mm: a point that is less sure than this was not recognised, whatever surface lies there
 MANUAL_RADIUS = 1.5  # mm: holds 9 in 10 of one rater's clicks, going by the 1.31 mm between a rater's repeats
 
 
 def features(fit: Fit, constraints: Constraints, model: Model, layout: CalibrationLayout) -> Floats:
-    """The logarithms (L, 15) of five features: at each target, around it, and over the whole face.
+    """The logarithms (L, 3 F) of the F features: at each target, around it, and over the whole face.
 
     They are its regressor's uncertainty, the fit's disagreement with it, the distance from the shape model, whether
-    the point is inferred, and the probability of an occlusion.
+    the point is inferred, and the probabilities of an occlusion and of made-up surface. An older model uses five.
     """
     points = constraints.barycentric.on(fit.points)
     miss = points - constraints.points
@@ -27,8 +28,9 @@ def features(fit: Fit, constraints: Constraints, model: Model, layout: Calibrati
         np.linalg.norm(points - constraints.barycentric.on(fit.modelled), axis=1),
         1 - constraints.barycentric.on(fit.observed),
         constraints.covered,
+        constraints.invented,
     ]
-    own = np.column_stack(columns) + layout.floors
+    own = np.column_stack(columns[: len(layout.floors)]) + layout.floors
     near = constraint_basis(basis_of(model), constraints.barycentric).near
     return np.log(np.hstack([own, near @ own, 0 * own + own.mean(axis=0)]))
 
@@ -45,15 +47,21 @@ def weigh_features(fit: Fit, model: Model) -> Floats | None:
     return None
 
 
-def radii(fit: Fit, uncertainty: Floats | None, model: Model, barycentric: BarycentricPoints) -> Floats:
-    """In mm of the working frame. NaN where the model has no calibration for the method that made the fit."""
+def fit_radii(fit: Fit, uncertainty: Floats | None, model: Model, barycentric: BarycentricPoints) -> Floats:
+    """In mm of the working frame, by the fit's own features. NaN where the method that made it is not calibrated."""
     if uncertainty is None or not fit.constraints or not model.calibration:
         return np.full(len(barycentric.names), np.nan)
-    seen, unseen = np.exp(
-        barycentric.on(constraint_basis(basis_of(model), fit.constraints.barycentric).blend) @ uncertainty
-    ).T
+    blend = barycentric.on(constraint_basis(basis_of(model), fit.constraints.barycentric).blend)
     factors = barycentric.on(model.calibration.seen), barycentric.on(model.calibration.unseen)
-    return np.where(is_seen(fit, barycentric), seen * factors[0], unseen * factors[1])
+    return np.where(is_seen(fit, barycentric), *(np.exp(blend @ uncertainty).T * factors))
+
+
+def validated_radii(fit: Fit, own: Floats, model: Model, barycentric: BarycentricPoints) -> Floats:
+    """The fit's `own` radii, widened by what cross-validation on a user's scans has shown."""
+    if not model.validation or fit.method not in model.validation.methods:
+        return own
+    added = barycentric.on(model.validation.radii[model.validation.methods.index(fit.method)].T)
+    return np.hypot(np.nan_to_num(own), np.where(is_seen(fit, barycentric), *added.T))
 
 
 def is_seen(fit: Fit, barycentric: BarycentricPoints) -> np.ndarray:
@@ -61,6 +69,7 @@ def is_seen(fit: Fit, barycentric: BarycentricPoints) -> np.ndarray:
     return barycentric.on(fit.seen) > MOSTLY_SEEN
 
 
-def visibility(fit: Fit, barycentric: BarycentricPoints) -> Ints:
-    """Each point's place in VISIBILITIES."""
-    return np.where(is_seen(fit, barycentric), 0, np.where(barycentric.on(fit.covered) > 1 - MOSTLY_SEEN, 1, 2))
+def visibility(fit: Fit, barycentric: BarycentricPoints, radius: Floats) -> Ints:
+    """Each point's place in VISIBILITIES, given its `fit_radii`."""
+    seen = is_seen(fit, barycentric) & ~(radius > LOST_RADIUS)
+    return np.where(seen, 0, np.where(barycentric.on(fit.covered) > 1 - MOSTLY_SEEN, 1, 2))

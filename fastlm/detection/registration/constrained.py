@@ -1,5 +1,7 @@
 """Fitting the shape model to target points and to the surface, then bending it through the constraints."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from fastlm.detection.basis import Basis, ConstraintBasis, constraint_basis
@@ -7,6 +9,7 @@ from fastlm.detection.constraints import Constraints
 from fastlm.detection.equations import constraint_equations, solve
 from fastlm.detection.registration.point_to_plane import Schedule, point_to_plane
 from fastlm.geometry.closest import SurfaceIndex
+from fastlm.model import LandmarkRegressor
 from fastlm_kernels.arrays import Floats
 from fastlm_kernels.normals import vertex_normals
 
@@ -16,42 +19,82 @@ SURFACE_NOISE = 0.55  # mm. Neighbouring gaps are alike, so each counts for less
 AMID = 0.8  # the share of its neighbours' probability of an occlusion that a constraint has at least
 FREEDOM, UNUSUAL = 0.45, 1.5  # mm: the free deformation's standard deviation on an ordinary face, and on others
 GROWTH, MOST_VARIANCE = 1.0, 25.0  # mm squared: what a miss of 1 mm nearby adds to its variance, and the limit
+# A stored correction depends on these: the gain that makes a miss as large as a weight, and a feature's limit.
+MISS_GAIN, WILDEST = 1.5, 4.0
 
 
-def fit_constrained(index: SurfaceIndex, basis: Basis, constraints: Constraints) -> tuple[Floats, Floats, Floats]:
-    """(the shape model's fit, the same bent through the constraints, the probability that each point is covered)."""
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """The fit, before any dense point is worked out."""
+
+    weights: Floats  # (K,): of the basis's modes
+    loads: Floats  # (L, 3): of the free deformation, at the constraints
+    features: Floats  # (K + 3 L + 1,): what a learned correction of those two goes by
+
+
+def fit_constrained(
+    index: SurfaceIndex, basis: Basis, constraints: Constraints, regressor: LandmarkRegressor | None = None
+) -> tuple[Floats, Floats]:
+    """(the shape model's fit, the same bent through the constraints), both (P, 3).
+
+    `regressor` is the one that measured them, if one did.
+    """
+    solution = solve_constrained(
+        index, basis, constraints, regressor.layout.surface_noise if regressor else SURFACE_NOISE
+    )
+    weights, loads = solution.weights, solution.loads
+    if regressor and regressor.correction is not None:
+        change = solution.features @ regressor.correction
+        weights, loads = weights + change[: len(weights)], loads + change[len(weights) :].reshape(-1, 3)
+    modelled = basis.shape(weights)
+    return modelled, modelled + constraint_basis(basis, constraints.barycentric).carry @ loads
+
+
+def solve_constrained(index: SurfaceIndex, basis: Basis, constraints: Constraints, noise: float) -> Solution:
     at_constraints = constraint_basis(basis, constraints.barycentric)
-    covered = at_constraints.blend @ constraints.covered.astype(np.float32)
+    skin = (1 - constraints.covered) * (1 - constraints.invented)
+    bare = np.square(at_constraints.blend[basis.rows] @ skin.astype(np.float32))
     known = constraint_equations(at_constraints, constraints.points, constraints.loosened(MISFIT))
     start = known.solve()
-    normals = vertex_normals(basis.shape(start), basis.triangles)[
-        basis.rows
-    ]  # the constraints leave these little to change
-    slopes, bare = (normals[:, None] @ basis.at_rows)[:, 0], np.square(1 - covered[basis.rows])
+    normals = vertex_normals(basis.shape(start), basis.triangles)[basis.rows]  # which the steps would hardly change
+    slopes = (normals[:, None] @ basis.at_rows)[:, 0]
 
     def surface(weights: Floats) -> tuple[Floats, Floats]:
         return basis.mean[basis.rows] + (basis.at_rows.reshape(-1, len(weights)) @ weights).reshape(-1, 3), normals
 
     def step(weights: Floats, _: Floats, gaps: Floats, roots: Floats, tolerance: float) -> Floats:
-        roots = roots * bare / np.float32(SURFACE_NOISE)
+        roots = roots * bare / np.float32(noise)
         return known.with_rows(slopes * roots[:, None], (slopes @ weights + gaps) * roots).solve()
 
-    modelled = basis.shape(point_to_plane(index, SCHEDULE, start, surface, step))
+    weights = point_to_plane(index, SCHEDULE, start, surface, step)
+    misses = constraints.points - at_constraints.mean - at_constraints.modes @ weights
+    pulls = MISS_GAIN * (constraints.loosened(1.0) @ misses[..., None]).ravel()
+    features = np.concatenate([weights, pulls, [1]], dtype=np.float32).clip(-WILDEST, WILDEST)
+    return Solution(weights, _loads(misses, at_constraints, constraints), features)
+
+
+def no_skin(basis: Basis, constraints: Constraints) -> Floats:
+    """(2, P): the probability that something lies over each dense point, and that its surface was made up."""
+    at_constraints = constraint_basis(basis, constraints.barycentric)
     # What looks like skin amid covered points is more often the middle of a palm or a scarf.
-    suspect = np.maximum(constraints.covered, AMID * at_constraints.around @ constraints.covered)
-    return modelled, bend(modelled, at_constraints, constraints), at_constraints.blend @ suspect.astype(np.float32)
+    covered = np.maximum(constraints.covered, AMID * at_constraints.around @ constraints.covered)
+    return np.array([covered, constraints.invented], np.float32) @ at_constraints.blend.T
 
 
 def bend(points: Floats, at_constraints: ConstraintBasis, constraints: Constraints) -> Floats:
-    """Points (P, 3) moved by the smooth field that best explains the constraints: a Gaussian process's mean."""
-    count, each = len(constraints.points), np.arange(len(constraints.points))
+    """Points (P, 3) moved by the smooth field that best explains the constraints."""
+    misses = constraints.points - constraints.barycentric.on(points)
+    return points + at_constraints.carry @ _loads(misses, at_constraints, constraints)
+
+
+def _loads(misses: Floats, at_constraints: ConstraintBasis, constraints: Constraints) -> Floats:
+    """(L, 3): the coefficients of a Gaussian process's mean."""
+    count, each = len(misses), np.arange(len(misses))
     matrix = np.zeros((3, count, 3, count), np.float32)
     matrix[range(3), :, range(3)] = at_constraints.gram
-    misses = constraints.points - constraints.barycentric.on(points)
     # Where well-measured constraints agree that the face leaves the model, it is given the freedom to.
     evident = UNUSUAL**2 * (constraints.loosened(UNUSUAL) @ misses[..., None])[..., 0]
-    variance = np.minimum(
-        FREEDOM**2 + GROWTH * (at_constraints.near @ (evident * evident).sum(axis=1)) ** 3, MOST_VARIANCE
-    )
+    unusual = at_constraints.near @ (evident * evident).sum(axis=1)
+    variance = np.minimum(FREEDOM**2 + GROWTH * unusual**3, MOST_VARIANCE)
     matrix[:, each, :, each] += constraints.covariance / variance[:, None, None]
-    return points + at_constraints.carry @ solve(matrix.reshape(3 * count, -1), misses.T.ravel()).reshape(3, count).T
+    return solve(matrix.reshape(3 * count, -1), misses.T.ravel()).reshape(3, count).T

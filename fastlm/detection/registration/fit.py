@@ -4,17 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastlm.detection.basis import basis_of, constraint_basis
+from fastlm.detection.basis import Basis, basis_of, constraint_basis
 from fastlm.detection.constraints import Constraints
 from fastlm.detection.pose.face import Face
-from fastlm.detection.registration.constrained import bend, fit_constrained
+from fastlm.detection.registration.constrained import bend, fit_constrained, no_skin
 from fastlm.detection.registration.dense import fit_dense
 from fastlm.detection.registration.gilani import fit_gilani
 from fastlm.detection.registration.occlusion import occlusion_of
-from fastlm.detection.registration.projection import project
+from fastlm.detection.registration.projection import LAST_GAP, LIKELY_COVERED, project
 from fastlm.geometry.closest import SurfaceIndex
 from fastlm.model import Model
 from fastlm_kernels.arrays import Bools, Floats
+
+MIDDLE = 65.0  # mm from the nose tip: the eyes, nose and mouth
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +30,8 @@ class Fit:
     seen: Bools  # (P,): where the scan shows skin
     observed: Bools  # (P,): the same, less the points that would fold if they lay on it, as between shut lids
     covered: Bools  # (P,): inferred, because something lies over them
+    spacing: float = 0.0  # mm between the scan's vertices, in the middle of the face
+    method: str = ""  # as the caller named it
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,21 +39,26 @@ class UnpinnedFit:
     """As far as a fit gets before a person's pins matter."""
 
     face: Face
+    method: str
     index: SurfaceIndex  # of its mesh
     constraints: Constraints | None
     modelled: Floats
     points: Floats  # (P, 3): near the scan, but not yet on it
     covered: Floats  # (P,): the probability that something lies over each
+    invented: Floats  # (P,): and that the surface there was made up
 
 
 def fit_template(face: Face, model: Model, constraints: Constraints | None, method: str) -> UnpinnedFit:
     """Fit the template to the constraints, or else to the surface alone."""
     basis, index = basis_of(model), SurfaceIndex(face.mesh)
     if constraints:
-        return UnpinnedFit(face, index, constraints, *fit_constrained(index, basis, constraints))
+        regressor = model.regressor if model.regressor and constraints.barycentric is model.regressor.targets else None
+        modelled, points = fit_constrained(index, basis, constraints, regressor)
+        return UnpinnedFit(face, method, index, constraints, modelled, points, *no_skin(basis, constraints))
     fitted = fit_gilani(face.mesh, model) if method == "gilani" else fit_dense(index, model)
     points = fitted.astype(np.float32)
-    return UnpinnedFit(face, index, None, points, points, occlusion_of(face.mesh, basis, points))
+    covered = occlusion_of(face.mesh, basis, points)
+    return UnpinnedFit(face, method, index, None, points, points, covered, np.zeros(len(points), np.float32))
 
 
 def finish_fit(fit: UnpinnedFit, model: Model, pins: Constraints | None) -> Fit:
@@ -57,4 +66,24 @@ def finish_fit(fit: UnpinnedFit, model: Model, pins: Constraints | None) -> Fit:
     basis, points = basis_of(model), fit.points
     if pins:
         points = bend(points, constraint_basis(basis, pins.barycentric), pins.moved(fit.face.pose))
-    return Fit(fit.face, fit.constraints, fit.modelled, *project(fit.index, basis, points, fit.covered))
+    points, seen, observed = project(fit.index, basis, points, np.maximum(fit.covered, fit.invented))
+    covered = ~seen & (fit.covered > np.maximum(fit.invented, LIKELY_COVERED))
+    return Fit(
+        fit.face,
+        fit.constraints,
+        fit.modelled,
+        points,
+        seen,
+        observed,
+        covered,
+        _spacing(fit.index, basis, points),
+        fit.method,
+    )
+
+
+def _spacing(index: SurfaceIndex, basis: Basis, points: Floats) -> float:
+    """The side of the square that a vertex has to itself, as the median under the middle of the face."""
+    rows = basis.rows[::4][np.linalg.norm(basis.mean[basis.rows[::4]], axis=1) < MIDDLE]
+    found = index.closest(points[rows], LAST_GAP).triangles
+    a, b, c = index.mesh.vertices[index.mesh.triangles[found[found >= 0]].T]
+    return float(np.sqrt(np.median(np.linalg.norm(np.cross(b - a, c - a), axis=1)))) if len(a) else 0.0

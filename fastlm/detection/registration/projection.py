@@ -22,14 +22,15 @@ LEAST_FACING = 0.05  # the cosine with the mean face's triangle, below which a t
 REPAIRS_ON_SCAN, REPAIRS = 4, 30
 
 
-def project(index: SurfaceIndex, basis: Basis, fitted: Floats, covered: Floats) -> tuple[Floats, Bools, Bools, Bools]:
+def project(index: SurfaceIndex, basis: Basis, fitted: Floats, no_skin: Floats) -> tuple[Floats, Bools, Bools]:
     """Close the gaps smoothly, so that the mesh keeps its spacing, then project, then undo any fold.
 
-    Gives the points, and which are seen, observed and covered, as in `Fit`.
+    `no_skin` (P,) is the probability that the scan has something else in a point's place. Gives the points, and which
+    are seen and observed, as in `Fit`.
     """
     normals = vertex_normals(fitted, basis.triangles)
     # The likelier an occlusion, the less a surface in front of the fit is taken for skin.
-    bare = np.maximum(1 - covered / np.float32(COVERED), 0)
+    bare = np.maximum(1 - no_skin / np.float32(COVERED), 0)
     rows = np.arange(0, len(fitted), 2)  # smoothing fills in the others
     gaps = correspondences(index, fitted.take(rows, axis=0), normals.take(rows, axis=0), REACH, AGREEMENT)[1]
     weights = robust_weights(gaps, REACH) * _is_skin(gaps, bare[rows])
@@ -63,7 +64,7 @@ def project(index: SurfaceIndex, basis: Basis, fitted: Floats, covered: Floats) 
             points[rows], observed[rows] = again.points, again.found
         else:
             observed[rows] = False
-    return points, seen, observed, ~seen & (covered > LIKELY_COVERED)
+    return points, seen, observed
 
 
 def _is_skin(gaps: Floats, bare: Floats) -> Bools:

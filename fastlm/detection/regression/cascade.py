@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,10 +10,11 @@ from fastlm.detection.basis import Basis, ConstraintBasis, constraint_basis
 from fastlm.detection.constraints import IDENTITY, Constraints, inverted
 from fastlm.detection.equations import constraint_equations
 from fastlm.detection.pose.face import Face
+from fastlm.detection.regression import jaw
 from fastlm.detection.regression.regressors import (
     COARSE,
     FINE,
-    OCCLUSION,
+    NO_SKIN,
     OFFSET,
     SIDES,
     Patches,
@@ -30,10 +32,31 @@ LEAST_WEIGHT, FALL_OFF = 0.003, 6  # the share of its precision that a covered r
 WORST_POSE = 4.0  # mm by which a better pose may move the targets before the range maps are drawn again
 
 
+class _Descent(NamedTuple):
+    face: Face
+    maps: Floats
+    found: Constraints
+    step: Floats  # from that face's frame to the one that the points define
+    sureness: float
+
+
 def regress_landmarks(face: Face, basis: Basis, regressor: LandmarkRegressor) -> tuple[Face, Constraints]:
     """The face in the working frame that its target points define, and those points."""
     at_constraints = constraint_basis(basis, regressor.targets)
-    points, maps = at_constraints.mean, range_maps(face.mesh, regressor.layout)
+    mean = at_constraints.mean
+    best = _descend(face, range_maps(face.mesh, regressor.layout), mean, at_constraints, regressor)
+    if best.sureness < jaw.SURE:
+        starts = [_reconcile(start, at_constraints, COARSE) for start in jaw.dropped_jaws(best.found, mean)]
+        others = [_descend(best.face, best.maps, start, at_constraints, regressor) for start in starts]
+        other = max(others, key=lambda one: one.sureness)
+        if other.sureness > max(best.sureness + jaw.MARGIN, jaw.LEAST):
+            best = other
+    return best.face.moved(best.step), best.found.moved(best.step)
+
+
+def _descend(
+    face: Face, maps: Floats, points: Floats, at_constraints: ConstraintBasis, regressor: LandmarkRegressor
+) -> _Descent:
     for _ in range(COARSE_ROUNDS):
         coarse = _ask(maps, points, regressor, COARSE)
         points = _reconcile(coarse, at_constraints, COARSE)
@@ -47,11 +70,10 @@ def regress_landmarks(face: Face, basis: Basis, regressor: LandmarkRegressor) ->
         points = _reconcile(_ask(maps, points, regressor, FINE), at_constraints, FINE)
     fine, step = _ask(maps, points, regressor, FINE), fit_pose(points, at_constraints.mean)
     # The coarse regressors see more of a fringe or a scarf, so both levels' odds of an occlusion count.
-    chances = np.clip([coarse.covered, fine.covered], 1e-4, 1 - 1e-4)
-    odds = np.exp(
-        regressor.layout.occlusion_weights @ np.log(chances / (1 - chances)) + regressor.layout.occlusion_bias
-    )
-    return face.moved(step), replace(fine, covered=odds / (1 + odds)).moved(step)
+    layout, chances = regressor.layout, np.clip([coarse.covered, fine.covered], 1e-4, 1 - 1e-4)
+    odds = np.exp(layout.occlusion_weights @ np.log(chances / (1 - chances)) + layout.occlusion_bias)
+    found = replace(fine, covered=odds / (1 + odds), invented=(coarse.invented + fine.invented) / 2)
+    return _Descent(face, maps, found, step, jaw.sureness(found, at_constraints.mean))
 
 
 @lru_cache(maxsize=8)
@@ -79,10 +101,11 @@ def _ask(maps: Floats, points: Floats, regressor: LandmarkRegressor, level: int)
 
     precision = by_target(precision) + DAMPING * IDENTITY
     measured = points + jitter * (inverted(precision) @ by_target(pulls))[..., 0]
-    covered = by_target(0.5 + 0.5 * np.tanh(outputs[..., OCCLUSION] / 2))
+    chances = by_target(0.5 + 0.5 * np.tanh(outputs[..., NO_SKIN] / 2))
+    covered, invented = chances[:, 0], chances[:, 1:].sum(axis=1)
     # A regressor that suspects an occlusion is still too sure of itself, and takes fingers for lips.
     weight = LEAST_WEIGHT + (1 - covered) ** FALL_OFF
-    return Constraints(regressor.targets, measured, precision * (weight / jitter**2)[:, None, None], covered)
+    return Constraints(regressor.targets, measured, precision * (weight / jitter**2)[:, None, None], covered, invented)
 
 
 def _reconcile(targets: Constraints, at_constraints: ConstraintBasis, level: int) -> Floats:

@@ -12,8 +12,9 @@ from fastlm_kernels.probe_ranges import FEATURES, probe_ranges
 
 SIDES = np.array([[1, 1, 1], [-1, 1, 1]], np.float32)  # a regressor sees the face, and then its mirror image
 COARSE, FINE = LEVELS = range(2)
-# The offset; a lower triangle whose square is the precision that the regressor adds; the odds of an occlusion.
-OFFSET, TRIANGLE, OCCLUSION, OUTPUTS = slice(0, 3), slice(3, 9), 9, 10
+# The offset; a lower triangle whose square is the precision that the regressor adds; the odds that the point is
+# covered; and, unless the model is older, the odds that the surface there was made up.
+OFFSET, TRIANGLE, NO_SKIN, OUTPUTS = slice(0, 3), slice(3, 9), slice(9, None), 11
 LOWER = np.tril_indices(3)
 NO_WARPS = np.empty((0, 7), np.float32)
 
@@ -51,7 +52,7 @@ def range_maps(mesh: Mesh, layout: RegressionLayout) -> Floats:
 
 
 def triangles_of(outputs: Floats) -> Floats:
-    """The lower triangular matrices (..., 3, 3) in outputs (..., EXPERT_OUTPUTS)."""
+    """The lower triangular matrices (..., 3, 3) in outputs (..., outputs)."""
     matrices = np.zeros((*outputs.shape[:-1], 3, 3), outputs.dtype)
     matrices[..., LOWER[0], LOWER[1]] = outputs[..., TRIANGLE]
     return matrices

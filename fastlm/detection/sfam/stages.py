@@ -33,4 +33,10 @@ def sfam_landmarks(face: Face, model: Model, scan: Scan | None = None) -> Constr
         occlusion = np.clip(near @ pattern / near.sum(axis=1), USUAL_OCCLUSION, SUREST_OCCLUSION)
     start = initial_fit(sfam, maps, occlusion)
     precision = np.maximum(start.usable, INFERRED)[:, None] / sfam.errors**2
-    return Constraints(sfam.barycentric, correlated(sfam, maps, start), precision[..., None] * np.eye(3), start.covered)
+    return Constraints(
+        sfam.barycentric,
+        correlated(sfam, maps, start),
+        precision[..., None] * np.eye(3),
+        start.covered,
+        0 * start.covered,
+    )

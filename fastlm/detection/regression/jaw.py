@@ -1,0 +1,33 @@
+"""Other starts for a mouth that is open further than the regressors see. Lengths are mm in the working frame."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from fastlm.detection.constraints import IDENTITY, Constraints
+from fastlm_kernels.arrays import Bools, Floats
+
+BELOW_NOSE, BELOW_MOUTH, HALF_CHIN = -13.0, -41.9, 40.0  # on the mean face
+DROPS = (25.0, 42.0)
+DROP = np.array([0, -1, -0.45])  # the jaw turns about the ears, so it goes back as it falls
+SURE = 1.0  # a sureness that a lower lip has when it is found, and not when a membrane is taken for it
+LEAST, MARGIN = -0.5, 0.15  # what another start must reach, and gain: on a hidden jaw it would win by chance
+
+
+def sureness(found: Constraints, mean: Floats) -> float:
+    """The mean log determinant of the precision on the lower lip and the chin. `mean` has the mean face's targets."""
+    jaw = _jaw(mean)
+    return float(np.linalg.slogdet(found.precision[jaw])[1].mean()) if jaw.any() else SURE
+
+
+def dropped_jaws(found: Constraints, mean: Floats) -> Iterator[Constraints]:
+    """The upper face as it was found, with the jaw dropped, and all between them left to the shape model."""
+    jaw, upper = _jaw(mean), mean[:, 1] > BELOW_NOSE
+    precision = np.where(jaw | upper, 1, 1e-3)[:, None, None] * IDENTITY
+    for drop in DROPS:
+        yield replace(found, points=np.where(jaw[:, None], mean + drop * DROP, found.points), precision=precision)
+
+
+def _jaw(mean: Floats) -> Bools:
+    return (mean[:, 1] < BELOW_MOUTH) & (np.abs(mean[:, 0]) < HALF_CHIN)
