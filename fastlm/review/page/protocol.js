@@ -145,7 +145,8 @@ const offers = [[]];
 for (const [title, set] of model.sets) {
   const group = Object.assign(element("optgroup", ""), { label: title });
   for (const offer of [set, ...set.map((one) => [one])]) {
-    const text = offer === set ? `All ${set.length} of ${title}` : `${offer[0][0]}  ${offer[0][2]}`;
+    const text =
+      offer === set ? `All ${set.length} of ${title}` : [offer[0][0], offer[0][2]].filter(Boolean).join(" · ");
     group.append(new Option(text, String(offers.push(offer) - 1)));
   }
   known.append(group);
