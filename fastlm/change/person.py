@@ -24,7 +24,8 @@ from fastlm_kernels.normals import vertex_normals
 FITTED_POINTS = 1150
 LIDS = (33.0, 36.0), (17.0, 10.0)  # the left ellipse, in the face frame, whose points all show a blink
 SPACING = 2.4  # mm between the points of a cloud that are meshed
-BOLDER = 3.0  # times the model's spread of expressions, most of whose faces were at rest
+MOST_MODES = 22  # the lesser expressions mostly slide the skin, and would not slide back
+BOLDER = 1.7  # times the model's spread of expressions, most of whose faces were at rest
 ONE_SIDED = 0.5  # the spread of a difference between the sides, over that of both together
 NOISES = 2.0  # times a gap's noise, since neighbours' errors go together
 GOOD_SCANNER = 0.15  # mm of noise. Beyond it, scanners also bend the face, so that their gaps count for less still.
@@ -75,7 +76,7 @@ class State:
 @lru_cache(maxsize=4)
 def motions_of(model: Model) -> Motions:
     mean, sites = model.template.vertices, sites_of(model.template)
-    both = BOLDER * model.shape.expressions.astype(np.float32)
+    both = BOLDER * model.shape.expressions[:MOST_MODES].astype(np.float32)
     # The model learned from healthy faces, whose sides move alike. In palsy they do not.
     modes = np.concatenate([both, ONE_SIDED * both * np.tanh(mean[:, :1] / MIDLINE)])
     lids = np.flatnonzero(np.linalg.norm((np.abs(mean[:, :2]) - LIDS[0]) / LIDS[1], axis=1) < 1)

@@ -45,7 +45,7 @@ class Sites:
     hairy: Bools  # (S,): where hair may be
     outer: Bools  # (S,)
 
-    def pooled(self, values: Floats, weights: Floats | Bools) -> Floats:
+    def pooled(self, values: Floats | Bools, weights: Floats) -> Floats:
         """(S, ...): the weighted mean of values (P, ...) at each site, or 0 where it has no weight."""
         return ((self.members @ (values.T * weights).T).T / (self.members @ weights + 1e-9)).T
 
