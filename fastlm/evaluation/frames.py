@@ -31,6 +31,8 @@ def misplacement(labels: Floats, vertices: Floats, mm_per_unit: float) -> str | 
     if not len(points):
         return None
     found, fits = distance(points), sorted((distance(points * factors), name) for name, factors in CHANGES.items())
+    # Labels that are shrunk may crowd onto the skin by chance, so the least shrinking change that fits is named.
+    fits.sort(key=lambda fit: (fit[0] >= OFF_SURFACE, -min(abs(CHANGES[fit[1]][0]), 1)))
     # Where the origin is on the face, labels in too large a unit crowd onto the skin round it.
     crowded = len(points) >= 3 and fits[0][0] < min(found, OFF_SURFACE) and CHANGES[fits[0][1]].min() >= 10
     if found < OFF_SURFACE and not crowded:

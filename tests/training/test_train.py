@@ -138,7 +138,7 @@ def test_the_command_reports_each_bad_file_and_learns_from_the_rest(tmp_path, mo
     }
     lines = done.stderr.splitlines()
     for file, words in expected.items():
-        assert any(file in line and words in line for line in lines), file
+        assert any(file in line and words in line for line in lines), done.stderr
     assert not any(f"p{seed}." in done.stderr for seed in (0, 5, 7, 8))
     table = {row[0]: row[1:] for row in map(str.split, done.stdout.splitlines()) if row}
     assert [table[name][0] for name in ("Nasion", "prn", "ex_l", "mole")] == ["6", "7", "6", "5"]

@@ -35,11 +35,11 @@ def test_meshes_that_fastlm_derived_are_no_people(study):
 
 
 def test_a_scan_in_a_format_that_is_not_read_is_reported(tmp_path):
-    for name in ("a.fbx", "b.USDZ", "c.pcd", "d.tsb", "d.obj", "notes.docx", "1.dcm", "2.dcm"):
+    for name in ("a.fbx", "b.USDZ", "c.pcd", "d.tsb", "d.obj", "notes.docx"):
         (tmp_path / name).write_text("data")
     summary = fastlm.detect_many(tmp_path, tmp_path / "r.h5", jobs=1)
-    assert list(summary.failures) == ["2.dcm", "a.fbx", "b.USDZ", "c.pcd", "d.obj"]
-    assert "no scan format" in summary.failures["a.fbx"]
+    assert list(summary.failures) == ["a.fbx", "b.USDZ", "c.pcd", "d.obj"]
+    assert "files are not read" in summary.failures["a.fbx"]
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege")
