@@ -45,7 +45,10 @@ function draw() {
   const place = openPlace();
   if (place >= 0) enlarge(shown[place], `${counted(place + 1)} of ${counted(shown.length)}`);
   if (place < 0) byId("detail").close();
-  else if (!byId("detail").open) byId("detail").showModal();
+  else if (!byId("detail").open) {
+    byId("detail").showModal();
+    byId("close").focus();
+  }
 }
 
 function wordsOf(scan) {
