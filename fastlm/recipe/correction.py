@@ -1,6 +1,7 @@
 """Learning what the fit still misses: the scanner's blur, and how skin slides where it has no feature to follow."""
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from fastlm.detection.basis import basis_of, constraint_basis
 from fastlm.detection.pose.face import Face, cut_out
@@ -8,7 +9,7 @@ from fastlm.detection.pose.refinement import corrected
 from fastlm.detection.registration.constrained import solve_constrained
 from fastlm.detection.regression.cascade import regress_landmarks
 from fastlm.geometry.closest import SurfaceIndex
-from fastlm.geometry.transforms import move
+from fastlm.geometry.transforms import FLIP, move
 from fastlm.model import Model
 from fastlm.parallel.workers import Workers
 from fastlm.recipe.population import Population
@@ -40,9 +41,18 @@ def fit_correction(model: Model, features: Floats, errors: Floats) -> Floats:
     )
     modes = basis.modes.reshape(len(basis.modes), -1, 3)[:, ::EVERY].reshape(len(basis.modes), -1)
     moves = np.vstack([modes, np.kron(constraint_basis(basis, model.regressor.targets).carry[::EVERY].T, np.eye(3))])
-    return np.linalg.solve(moves @ moves.T + SMOOTHNESS * np.eye(len(moves)), moves @ fields.T).T.astype(
-        np.float32, "C"
-    )
+    return symmetric(np.linalg.solve(moves @ moves.T + SMOOTHNESS * np.eye(len(moves)), moves @ fields.T).T, model)
+
+
+def symmetric(correction: Floats, model: Model) -> Floats:
+    """The mean of a correction and its mirror image, so that it makes no face lopsided."""
+    assert model.regressor
+    modes, pairs = basis_of(model).modes.astype(np.float64), model.regressor.pairs
+    mirrored = (modes.reshape(len(modes), -1, 3)[:, model.template.mirror] * FLIP).reshape(modes.shape)
+    swap = np.zeros((len(model.regressor.targets.names),) * 2)
+    swap[pairs[:, 0], pairs[:, 1]] = swap[pairs[:, 1], pairs[:, 0]] = 1
+    mirror = block_diag(np.linalg.lstsq(modes.T, mirrored.T, rcond=1e-6)[0].T, np.kron(swap, np.diag(FLIP)))
+    return ((correction + block_diag(mirror, 1) @ correction @ mirror) / 2).astype(np.float32, "C")
 
 
 def _trials(shared: tuple[Model, Population], number: int) -> list[tuple[Floats, Floats]]:
