@@ -24,7 +24,7 @@ from fastlm_kernels.normals import vertex_normals
 FITTED_POINTS = 1150
 LIDS = (33.0, 36.0), (17.0, 10.0)  # the left ellipse, in the face frame, whose points all show a blink
 SPACING = 2.4  # mm between the points of a cloud that are meshed
-MOST_MODES = 22  # the lesser expressions mostly slide the skin, and would not slide back
+MOST_MODES = 22  # the lesser expressions mostly slide the skin, which a scan hardly shows
 BOLDER = 1.7  # times the model's spread of expressions, most of whose faces were at rest
 ONE_SIDED = 0.5  # the spread of a difference between the sides, over that of both together
 NOISES = 2.0  # times a gap's noise, since neighbours' errors go together
@@ -41,6 +41,7 @@ WORST_MISFIT = 0.18  # mm: a phone's depth camera stays below it, and another pe
 LEAST_AGREEING = 0.7
 TURNING = 1.0  # mm: a step this large turns the normals
 FACE_RADIUS = 80.0  # mm
+AT_REST, NEAR_REST = 0.1, 1.0  # mm of mean movement, between which a fit from rest is tried as well
 FILLED_REACH = 5.0  # mm: how far inferred skin may lie from where another frame shows it
 
 
@@ -143,6 +144,18 @@ class Person:
         """Whether the fit is good, and lies on most of the known skin that detection sees in its frame."""
         both = result.observed & self.known
         return state.is_good and bool((self.observed(state) & both).sum() > LEAST_AGREEING * both.sum())
+
+    def follow(self, scan: Scan, last: State) -> State | None:
+        """The next frame's state. Skin that slid with an expression would not slide back, so rest is a second start."""
+        if (state := self.fit(scan, last)) is None:
+            return None
+        rows, still = self.motions.rows, np.zeros_like(state.weights)
+        step = fit_pose(state.points[rows], self.points[rows], scaling=False)
+        if AT_REST < np.linalg.norm(move(step, state.points[rows]) - self.points[rows], axis=1).mean() < NEAR_REST:
+            rest = replace(state, pose=step @ state.pose, weights=still, offsets=0 * state.offsets, points=self.points)
+            if (other := self.fit(scan, rest)) and other.noise < 1.05 * state.noise:
+                return other
+        return state
 
     def fit(self, scan: Scan, last: State, fresh: bool = False) -> State | None:
         """From the state in the frame before or, if `fresh`, from a rough one. None if the frame has no skin there."""

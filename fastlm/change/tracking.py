@@ -115,7 +115,7 @@ class Tracker:
         with single_threaded():
             person, last, key, self._state = self._person, self._state, self._key, None
             if person and last and key and hints is None and (stated or person.mm_per_unit) == person.mm_per_unit:
-                state = person.fit(scan, last)
+                state = person.follow(scan, last)
                 if state and state.is_good and person.area(np.abs(state.seen - key.seen)) < LOST_SHARE:
                     self._state = state
                     return self._result(scan, state, key.result)
