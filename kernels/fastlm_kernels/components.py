@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastlm_kernels.arrays import Bools, Ints
+from fastlm_kernels.arrays import Bools, Floats, Ints
 from fastlm_kernels.jit import inline, kernel
 
 
@@ -82,3 +82,16 @@ def paint_runs(runs: Ints, mask: Bools) -> Bools:
     for r in range(len(runs)):
         mask[runs[r, 0], runs[r, 1], runs[r, 2] : runs[r, 3]] = True
     return mask
+
+
+@kernel
+def connected_parts(triangles: Ints, areas: Floats, count: int) -> Ints:
+    """Each triangle's part, named by its lowest of `count` vertices. A triangle whose area is 0 joins nothing."""
+    parents, parts = np.arange(count).astype(np.int32), np.empty(len(triangles), np.int32)
+    for t in range(len(triangles)):
+        if areas[t] > 0:
+            a, b, c = _root(parents, triangles[t, 0]), _root(parents, triangles[t, 1]), _root(parents, triangles[t, 2])
+            parents[a] = parents[b] = parents[c] = min(a, b, c)
+    for t in range(len(triangles)):
+        parts[t] = _root(parents, triangles[t, 0])
+    return parts

@@ -7,7 +7,7 @@ from scipy.sparse import coo_matrix, csgraph
 import fastlm
 from fastlm.geometry.mesh import edges_of
 from fastlm.geometry.transforms import move
-from fastlm_kernels.connected_parts import connected_parts
+from fastlm_kernels.components import connected_parts
 from fastlm_kernels.first_rows import first_rows
 
 CAMERA = np.array([0, 0, 450])

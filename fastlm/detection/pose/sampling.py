@@ -10,7 +10,7 @@ from fastlm.core.scan import Scan
 from fastlm.geometry.cloud import cloud_triangles
 from fastlm.geometry.transforms import compose
 from fastlm_kernels.arrays import Floats, Ints
-from fastlm_kernels.connected_parts import connected_parts
+from fastlm_kernels.components import connected_parts
 from fastlm_kernels.sample_surface import sample_surface, triangle_areas
 
 # Times the edge that nine triangles in ten stay under. A longer one is a backdrop's, or runs to the camera.
