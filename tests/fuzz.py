@@ -1,4 +1,4 @@
-"""Fuzz one reader with atheris: python -m tests.fuzz SUFFIX CORPUS_FOLDER -max_total_time=600
+"""Fuzz one reader with atheris: python -m tests.fuzz SUFFIX CORPUS_FOLDER CPU_SECONDS [libFuzzer's options]
 
 Anything but a FastlmError is a finding, warnings included. atheris cannot see into compiled kernels, so for .obj first
 grow the corpus with NUMBA_DISABLE_JIT=1, and then run on the same folder without it.
@@ -8,6 +8,7 @@ import os
 import re
 import sys
 import tempfile
+import time
 import warnings
 from contextlib import suppress
 from importlib import import_module
@@ -16,7 +17,7 @@ from pathlib import Path
 import atheris
 import numpy as np
 
-from tests.reference import device_files, landmark_files, morphometric_files, scan_files
+from tests.reference import device_files, landmark_files, morphometric_files, scan_files, volume_files
 
 SCRATCH = tempfile.TemporaryDirectory()
 os.environ |= {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": SCRATCH.name}
@@ -28,6 +29,8 @@ with atheris.instrument_imports(include=["fastlm", "fastlm_kernels"] if INTERPRE
 
     for module in ("obj", "ply", "stl", "gltf", "off", "vrml", "xyz", "frgc", "bosphorus", "pcd"):
         import_module(f"fastlm.formats.scans.{module}")
+    for module in ("nifti", "nrrd", "dicom"):
+        import_module(f"fastlm.formats.volumes.{module}")
 
 
 def write_seeds(folder: Path) -> None:
@@ -47,6 +50,14 @@ def write_seeds(folder: Path) -> None:
         scan_files.write(folder / name.lower().replace(".dta", ".nts"), text)
     np.save(folder / "rows.npy", morphometric_files.POINTS)
     np.savez(folder / "rows.npz", points=morphometric_files.POINTS, ids=["a", "b"], names=morphometric_files.NAMES)
+    ball = np.linalg.norm(np.indices((9, 9, 9)) - 4, axis=0) < 3.5  # just large enough to be a head
+    noise = np.random.default_rng(0).integers(1, 20, ball.shape)  # or the air would pass for padding
+    voxels, affine = (200 * ball + noise).astype(np.uint8), np.diag([10.0, 10, 10, 1])
+    for name in "ball.nii", "ball.nii.gz":
+        volume_files.write_nifti(voxels, affine, folder / name)
+    for encoding in "raw", "gzip", "ascii":
+        volume_files.write_nrrd(voxels, affine, folder / f"{encoding}.nrrd", encoding=encoding)
+    volume_files.write_enhanced(voxels, affine, folder / "ball.dcm")
 
 
 def read(path: Path) -> None:
@@ -62,6 +73,7 @@ def read(path: Path) -> None:
 
 def main() -> None:
     suffix, corpus, folder = sys.argv.pop(1), Path(sys.argv[1]), Path(SCRATCH.name)
+    seconds = float(sys.argv.pop(2))
     write_seeds(folder)
     corpus.mkdir(parents=True, exist_ok=True)
     for seed in [*folder.glob(f"*{suffix}"), *folder.glob(f"*{suffix}.gz")]:
@@ -69,8 +81,12 @@ def main() -> None:
         (corpus / seed.name).write_bytes(seed.read_bytes())
     path = folder / ("two materials.mtl" if suffix == ".mtl" else f"fuzzed{suffix}")
     warnings.simplefilter("ignore" if INTERPRETED else "error")
+    began = time.process_time()
 
     def try_one(data: bytes) -> None:
+        if time.process_time() > began + seconds:
+            print(f"No finding in {seconds:g} CPU seconds", flush=True)
+            raise SystemExit(0)
         path.write_bytes(data)
         with suppress(FastlmError, *([OverflowError] if INTERPRETED else [])):  # where compiled code gives infinity
             read(path)

@@ -134,6 +134,7 @@ def test_pcd_with_padding_and_lists():
         "1 1 2 3\n2 4 5 6\n3 7 8 9\n4 1 1 1\n",
         'A title\n"Z (mm)";"id";"X (mm)";"Y (mm)"\n3;9;1;2\n6;8;4;5,0\n;;;\n9;7;7;8\n1;6;1;1\n',
         "z y //x remark\n3 2 1 good\n6 5 4 good\n9 8 7 poor\n1 1 1 good\n",
+        "#####\n#Done! In mm\n1 2 3\n#4 5 7\n4 5 6 # sure?\n7 8 9\n1 1 1\n",
         "1 2 3 -1.#IND00\n4 5 6 -nan(ind)\n7 8 9 0\n1 1 1 0\n",
     ],
 )
@@ -145,6 +146,18 @@ def test_layouts_of_a_cloud(text):
 def test_a_damaged_first_row_is_no_title(row):
     with pytest.raises(ScanError, match="line 2"):
         read_scan(f"z y x\n{row}\n4 5 6\n".encode(), "txt")
+
+
+@pytest.mark.parametrize("row", ["#DIV/0!,2,3", "#N/A;#N/A;#N/A", "#BEZUG!\t2\t3", "#### 2 3"])
+@pytest.mark.parametrize("line", [1, 2])
+def test_a_spreadsheets_error_is_no_comment(row, line):
+    with pytest.raises(ScanError, match=f"line {line}: .* a spreadsheet's error"):
+        read_scan(("1 2 3\n" * (line - 1) + f"{row}\n4 5 6\n").encode(), "txt")
+
+
+def test_an_empty_cell_shifts_no_colour_into_a_coordinate():
+    with pytest.raises(ScanError, match="line 3"):
+        read_scan(b"x,y,z,r,g,b,quality\n1,2,3,9,9,9,1\n4,5,,9,9,9,1\n", "txt")
 
 
 def test_only_the_clouds_among_text_files_are_scans(tmp_path):
