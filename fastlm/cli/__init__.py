@@ -13,6 +13,7 @@ import click
 from fastlm.cli import commands
 from fastlm.core.errors import ArgumentError, FastlmError
 from fastlm.core.shell import expand_wildcards
+from fastlm.core.version import __version__
 
 
 class Commands(click.Group):
@@ -52,6 +53,6 @@ def _print_any_name() -> None:
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(package_name="fastlm")
+@click.version_option(__version__)
 def main() -> None:
     """Put anatomical landmarks and dense corresponding points on 3D face scans."""

@@ -1,5 +1,3 @@
-"""The installed release."""
+"""The release. The build reads it from here, since asking the installation would slow every start."""
 
-from importlib.metadata import version
-
-__version__ = version("fastlm")
+__version__ = "0.1.0"

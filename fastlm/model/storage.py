@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import fields, is_dataclass
+from functools import cache
 from typing import Any, get_args, get_type_hints
 
 import h5py
@@ -103,15 +104,16 @@ def read(path: str | os.PathLike[str]) -> Arrays:
             pass  # h5py's messages for a missing file or a folder run to several lines
         with h5py.File(path, "r", locking=False) as file:
             check_format(file.attrs, schema.FORMAT, schema.VERSION)
-            declared = _declared(file)
+            stored = _Members(file)
+            declared = _declared(stored)
             added = {name: np.array(text, object) for name, text in schema.ADDED_IN_2.items() if name in declared}
             added = added if file.attrs["format_version"] == 1 else {}
             declared = {name: field for name, field in declared.items() if name not in added}
-            sizes = _check_shapes(file, declared)
-            if sum(file[name].nbytes for name in declared) > LARGEST_MODEL:
+            sizes = _check_shapes(stored, declared)
+            if sum(stored[name].nbytes for name in declared) > LARGEST_MODEL:
                 raise SchemaError(f"it holds more than {LARGEST_MODEL >> 30} GiB")
             arrays = added | {
-                name: np.array(file[name].asstr()[()], object) if field.dtype == TEXT else file[name][()]
+                name: np.array(stored[name].asstr()[()], object) if field.dtype == TEXT else stored[name][()]
                 for name, field in declared.items()
             }
         _check_values(arrays, sizes)
@@ -121,6 +123,19 @@ def read(path: str | os.PathLike[str]) -> Arrays:
         cause = error.strerror if isinstance(error, OSError) and error.errno else "damaged, or not a fastlm model file"
         raise ModelError(f"{path}: {cause}") from error
     return arrays
+
+
+class _Members:
+    """A file's members by path. Each is opened once, which takes longer than to read most of them."""
+
+    def __init__(self, file: h5py.File) -> None:
+        self._member = cache(file.get)
+
+    def __contains__(self, name: str) -> bool:
+        return self._member(name) is not None
+
+    def __getitem__(self, name: str) -> Any:
+        return self._member(name)
 
 
 def _declared(stored: Any) -> dict[str, Field]:

@@ -52,8 +52,9 @@ def take_turns(tell: Callable[[str], None]) -> None:
     """A worker's side. Numba holds its compiler lock from looking in the cache until it has written there."""
     from numba.core import event
     from numba.core.registry import cpu_target
+    from numba.core.runtime import rtsys
 
-    context = cpu_target.target_context  # making it takes the lock too, which would pass for a hit in the cache
+    rtsys.initialize(cpu_target.target_context)  # these take the lock too, which would pass for a hit in the cache
     depth = 0
     told = False
 
@@ -62,7 +63,6 @@ def take_turns(tell: Callable[[str], None]) -> None:
         depth += 1
         if depth == 1:
             told = False
-            context.refresh()  # half a second of imports at first, for which no other worker need wait
             tell("load")
 
     def unlocked(_: Any) -> None:

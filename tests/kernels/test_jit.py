@@ -13,10 +13,13 @@ from fastlm_kernels.middle import factor
 @kernel
 def scaled(x): return factor() * x
 """
-PROGRAM = "from fastlm_kernels.user import scaled; print(scaled(5), len(scaled.stats.cache_hits))"
+PROGRAM = """import gc, sys
+from fastlm_kernels.user import scaled
+print(scaled(5), len(scaled.stats.cache_hits), "numba.np.linalg" in sys.modules, gc.isenabled())
+"""
 
 
-def test_a_kernel_is_compiled_again_when_a_helper_in_another_file_changes(tmp_path):
+def test_a_kernel_loads_without_the_compiler_and_is_compiled_again_when_a_helper_changes(tmp_path):
     package = tmp_path / "fastlm_kernels"
     package.mkdir()
     shutil.copy(Path(fastlm_kernels.__file__).with_name("jit.py"), package)
@@ -27,6 +30,6 @@ def test_a_kernel_is_compiled_again_when_a_helper_in_another_file_changes(tmp_pa
         environment = os.environ | {"PYTHONPATH": str(tmp_path), "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
         return subprocess.check_output([sys.executable, "-B", "-c", PROGRAM], env=environment, text=True).split()
 
-    assert [run(), run()] == [["10", "0"], ["10", "1"]]
+    assert [run(), run()] == [["10", "0", "True", "True"], ["10", "1", "False", "True"]]
     (package / "helper.py").write_text(HELPER.format(3))
-    assert run() == ["15", "0"]
+    assert run() == ["15", "0", "True", "True"]
