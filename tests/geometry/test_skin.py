@@ -32,6 +32,15 @@ def test_ct_gives_the_outer_skin_alone_facing_out():
     assert 2e6 < np.linalg.det(corners).sum() / 6 < 6e6
 
 
+@pytest.mark.parametrize("spacing", [(1, 1, 1), (2, 2, 2), (1, 4, 1)])
+def test_ct_puts_the_skin_of_a_ball_on_its_radius(spacing):
+    away = np.sqrt(sum(np.square(axis - 47.5) for axis in np.ogrid[:96, :96, :96]))
+    blocks = np.clip(35.5 - away, 0, 1).reshape(np.ravel([(96 // side, side) for side in spacing]))
+    voxels = as_ct(1040 * blocks.mean(axis=(1, 3, 5)), np.random.default_rng(0))
+    vertices = fastlm.scan_from_volume(voxels, compose(np.diag(spacing), np.divide(spacing, 2) - 48)).vertices
+    assert np.linalg.norm(vertices, axis=1).mean() == pytest.approx(35, abs=0.05)
+
+
 def test_mri_keeps_a_faint_nose_and_drops_a_ghost():
     head = mean_head()[0]
     voxels, affine = head.sampled(head.mri(nose=0.25), 2.0, turn=(0, 15, 10), order=(2, 0, 1))

@@ -24,6 +24,7 @@ class Head:
 
     filled: np.ndarray  # the share of each voxel that the head fills
     step: float
+    drilled: bool = True  # whether nostrils lead into the airway. They cut through skin that the mesh has.
 
     @staticmethod
     def carved(vertices, triangles, step):
@@ -63,7 +64,7 @@ class Head:
         nostrils = ((np.abs(x) - 7) ** 2 + (z + 19) ** 2 < 9) & (y < -4) & (y > -12)
         throat = (x**2 + (z + 90) ** 2 < 13**2) & (y < 5)
         sinuses = (np.abs(x) - 22) ** 2 + (y - 5) ** 2 + (z + 60) ** 2 < 15**2
-        return skull, nose | nostrils | throat | sinuses
+        return skull, nose | (nostrils & self.drilled) | throat | sinuses
 
     def ct(self, touching=False):
         """Hounsfield units above air's, with a foam pillow in a plastic cradle."""

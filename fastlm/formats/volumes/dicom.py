@@ -23,13 +23,16 @@ FINE_GAP = 5.1  # mm
 
 
 def read_dicom(path: Path) -> Scan:
+    return skin_of(read_series(path), str(path))
+
+
+def read_series(path: Path) -> Volume:
     files = slices_in(path) if path.is_dir() else [path]
     if len(files) > MAX_SLICES:
         raise ScanError(f"{path}: it holds {len(files):,} DICOM files, and the limit is {MAX_SLICES:,}")
     with quietly():
         slices = _one_stack([one for file in files for one in read_slices(file)], path)
-        volume = _stacked(slices, path)
-    return skin_of(volume, str(path))
+        return _stacked(slices, path)
 
 
 def _one_stack(slices: list[Slice], path: Path) -> list[Slice]:

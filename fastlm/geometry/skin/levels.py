@@ -61,9 +61,11 @@ def find_levels(cells: Floats, spacing: Floats) -> Levels | None:
     if (split := _split(sample)) is None:
         return None
     air, floor, typical, ceiling = (black + gain * level for level in _evened_levels(sample, split, spacing * block))
+    if is_ct:  # its tissue is alike everywhere, and a local mean is lowered by the cells that are partly air
+        return Levels(black, air, floor, typical, block, True)
     blocks = block_brightness(cells, floor.astype(np.float32), ceiling.astype(np.float32), block)
     tissue = _local_mean(blocks, NEIGHBOURS, typical)
-    return Levels(black, air, floor, tissue, block, bool(is_ct))
+    return Levels(black, air, floor, tissue, block, False)
 
 
 def _local_mean(sums: Floats, neighbours: float, default: Floats | float, rounds: int = 1) -> Floats:

@@ -19,6 +19,7 @@ FINE = 0.95  # mm: smaller voxels are averaged to about this size, since the mod
 MOST_FINE = 2**26  # voxels after that, which bounds the memory; a whole body is averaged further
 CELL = 1.85  # mm: of the mesh. With its vertices placed by the voxels, a finer one gains the landmarks little.
 REACH = 0.5  # cells that a vertex may move to find the skin among the voxels
+SPLINE_BLUR = 1 / 8  # the weight that a quadratic B-spline gives to each neighbour of a voxel
 MOST_LABELS = 40  # distinct whole values in a mask or a segmentation; an image has more
 KERNEL_TYPES = (np.uint8, np.int16, np.uint16, np.float32, np.float64)  # others are converted, and not compiled for
 
@@ -48,8 +49,9 @@ def extract_skin(voxels: np.ndarray, affine: Floats) -> tuple[Floats, Ints] | No
         return None
     edge = levels_at(points, levels.edge, levels.block)
     points = ((points + 0.5) * per_cell - 0.5).astype(np.float32)
-    if is_mask or per_cell.max() > 1:  # coarse voxels have no more to tell, and smoothing them would blunt the nose
-        snap_to_level(voxels, points, edge, (REACH * per_cell).astype(np.float32))
+    if not is_mask:  # whose steps need the smoothing
+        voxels = _sharpened(voxels, np.flatnonzero(per_cell == 1))
+    snap_to_level(voxels, points, edge, (REACH * per_cell).astype(np.float32))
     size = (np.array(voxels.shape) - 1) * spacing
     triangles = skin_triangles(points * spacing.astype(np.float32), triangles, size, spacing * per_cell)
     if np.linalg.det(affine[:3, :3]) < 0:
@@ -77,6 +79,18 @@ def _prepared(voxels: np.ndarray, affine: Floats) -> tuple[np.ndarray, Floats, b
     if factors.max() > 1:
         voxels, affine = block_means(voxels, factors), affine @ compose(np.diag(factors), (factors - 1) / 2)
     return voxels, affine, is_mask
+
+
+def _sharpened(voxels: np.ndarray, axes: Ints) -> np.ndarray:
+    """Undo beforehand what the spline of `snap_to_level` blurs along these axes. Coarse voxels would blunt the nose."""
+    for axis in axes:
+        voxels = voxels.astype(np.float32)
+        along = np.moveaxis(voxels, axis, 0)
+        steps = np.diff(along, axis=0)
+        steps *= SPLINE_BLUR
+        along[:-1] -= steps
+        along[1:] += steps
+    return voxels
 
 
 def _boundary(cells: Floats, solid: Bools, first: Ints, levels: Levels, beyond: Bools) -> tuple[Floats, Ints]:
