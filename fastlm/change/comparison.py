@@ -128,10 +128,10 @@ def _against_scan(pair: Pair, rigid: Superimposition, movement: Floats) -> tuple
     if len(rows):
         points, turned = move(pose, pair.points[rows]), normals[rows] @ pose[:3, :3].T
         moved = points + movement[rows] @ pose[:3, :3].T
-        closest, gaps[rows] = correspondences(pair.index, moved, turned, REACH, AGREEMENT, rigid.triangles[rows])
+        gaps[rows] = correspondences(pair.index, moved, turned, REACH, AGREEMENT)[1]
         # Only those that the first search did not reach, and that have found their skin since.
         far = np.isnan(distance[rows]) & np.isfinite(gaps[rows])
-        offsets = pair.index.closest(points[far], lengths.max() + REACH, closest.triangles[far]).points - points[far]
+        offsets = pair.index.closest(points[far], lengths.max() + REACH).points - points[far]
         outward = np.einsum("ij,ij->i", offsets, turned[far] + pair.normals[rows[far]] @ pose[:3, :3].T)
         distance[rows[far]] = np.copysign(np.linalg.norm(offsets, axis=1), outward)
     return normals, gaps, np.where(pair.shared & (rigid.changed | ~pair.hairline)[pair.sites.owner], distance, np.nan)

@@ -14,10 +14,10 @@ from scipy.linalg import cho_solve_banded, cholesky_banded
 from fastlm.change.pair import Pair
 from fastlm.change.sites import Sites, smoothed
 from fastlm.change.superimposition import Superimposition
-from fastlm.detection.constraints import IDENTITY, inverted
+from fastlm.detection.constraints import inverted
 from fastlm.detection.registration.correspondences import robust_weights
 from fastlm.detection.registration.point_to_plane import Schedule, point_to_plane
-from fastlm.geometry.transforms import move
+from fastlm.geometry.transforms import IDENTITY, move
 from fastlm_kernels.arrays import Floats, Ints
 from fastlm_kernels.normals import vertex_normals
 

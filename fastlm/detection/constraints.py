@@ -5,20 +5,17 @@ from functools import cached_property
 
 import numpy as np
 
-from fastlm.geometry.transforms import move
+from fastlm.geometry.transforms import IDENTITY, move
 from fastlm.model import BarycentricPoints
 from fastlm_kernels.arrays import Floats
 from fastlm_kernels.invert_symmetric import invert_symmetric
 
-IDENTITY = np.eye(3)
 LEAST_PRECISION = 1e-6  # per mm squared: a constraint that says nothing is a metre uncertain
 
 
-def inverted(matrices: Floats) -> Floats:
-    """The inverses of symmetric, positive definite matrices (..., 3, 3)."""
-    inverses = np.empty(matrices.shape)
-    invert_symmetric(np.ascontiguousarray(matrices, np.float64).reshape(-1, 3, 3), inverses.reshape(-1, 3, 3))
-    return inverses
+def inverted(matrices: Floats, ridge: float = 0.0) -> Floats:
+    """The inverses of symmetric, positive definite matrices (..., 3, 3), with `ridge` added to their diagonals."""
+    return invert_symmetric(np.ascontiguousarray(matrices, np.float64).reshape(-1, 3, 3), ridge).reshape(matrices.shape)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,11 +40,11 @@ class Constraints:
 
     @cached_property
     def covariance(self) -> Floats:
-        return inverted(self.precision + LEAST_PRECISION * IDENTITY)
+        return inverted(self.precision, LEAST_PRECISION)
 
     def loosened(self, deviation: float) -> Floats:
         """The precisions after independent noise of `deviation` mm is added."""
-        return inverted(self.covariance + deviation**2 * IDENTITY)
+        return inverted(self.covariance, deviation**2)
 
     def moved(self, pose: Floats) -> "Constraints":
         back = np.linalg.inv(pose[:3, :3])

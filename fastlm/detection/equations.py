@@ -3,36 +3,36 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import lapack
 
-from fastlm.detection.basis import ConstraintBasis
 from fastlm_kernels.arrays import Floats
+from fastlm_kernels.constraint_rows import constraint_rows
+from fastlm_kernels.least_squares import add_rows, solve_positive
 
 
 @dataclass(frozen=True, eq=False)
 class Equations:
     """The weights' posterior: its precision matrix, and that times its mean."""
 
-    matrix: Floats  # (K, K)
+    matrix: Floats  # (K, K), of which only the upper triangle counts
     vector: Floats  # (K,)
 
-    def with_rows(self, slopes: Floats, values: Floats) -> "Equations":
-        """After seeing slopes (n, K) @ weights = values (n,), each with unit variance."""
-        return Equations(self.matrix + slopes.T @ slopes, self.vector + values @ slopes)
+    @staticmethod
+    def standard(count: int) -> "Equations":
+        """Of weights that are standard normal."""
+        return Equations(np.eye(count, dtype=np.float32), np.zeros(count, np.float32))
+
+    def with_rows(self, slopes: Floats, values: Floats, roots: Floats | None = None) -> "Equations":
+        """After seeing slopes (n, K) @ weights = values (n,), each with a precision of 1, or its root squared."""
+        roots = np.ones(len(slopes), np.float32) if roots is None else roots
+        return Equations(*add_rows(*map(_single, (self.matrix, self.vector, slopes, values, roots))))
+
+    def with_points(self, mean: Floats, modes: Floats, points: Floats, precision: Floats) -> "Equations":
+        """After measuring mean (L, 3) + modes (L, 3, K) @ weights as points (L, 3) with precisions (L, 3, 3)."""
+        return self.with_rows(*constraint_rows(mean, modes, points, precision))
 
     def solve(self) -> Floats:
-        return solve(self.matrix, self.vector)
+        return solve_positive(_single(self.matrix), _single(self.vector))
 
 
-def solve(matrix: Floats, vector: Floats) -> Floats:
-    """For a symmetric, positive definite float32 matrix."""
-    return lapack.sposv(matrix.T, vector, lower=True)[1]
-
-
-def constraint_equations(constraints: ConstraintBasis, points: Floats, precision: Floats) -> Equations:
-    """The prior, and measured target points (L, 3) with their precisions (L, 3, 3)."""
-    count = constraints.modes.shape[2]
-    weighted = (precision.astype(np.float32) @ constraints.modes).reshape(-1, count)
-    matrix = constraints.modes.reshape(-1, count).T @ weighted
-    matrix.flat[:: count + 1] += 1
-    return Equations(matrix, (points - constraints.mean).astype(np.float32).ravel() @ weighted)
+def _single(values: Floats) -> Floats:
+    return np.ascontiguousarray(values, np.float32)

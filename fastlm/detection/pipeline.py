@@ -19,11 +19,9 @@ from fastlm.detection.quality.status import is_faceless, reasons
 from fastlm.detection.quality.uncertainty import MANUAL_RADIUS, fit_radii, validated_radii, visibility, weigh_features
 from fastlm.detection.registration.fit import Fit, UnpinnedFit, finish_fit, fit_template
 from fastlm.detection.regression.cascade import regress_landmarks
-from fastlm.detection.sfam.stages import sfam_landmarks
 from fastlm.formats import as_scan
 from fastlm.geometry.transforms import face_pose, move, scale_of
 from fastlm.model import BarycentricPoints, Model, PoseEstimator, load_model
-from fastlm.parallel.threads import single_threaded
 from fastlm_kernels.arrays import Floats
 
 KEPT_FACES = 2  # the one that the search finds, and one that hints or pins point to
@@ -68,13 +66,12 @@ class Detector:
     def detect(self, stated: float | None, hints: Landmarks | None, pinned: Landmarks | None) -> Result:
         """`stated` is the mm in one unit."""
         scan, model, barycentric = self.scan, self.model, self.barycentric
-        with single_threaded():  # on matrices this small, BLAS's threads only get in each other's way
-            face, pins = hinted_face(scan, model, barycentric, hints, pinned, self._find_face)
-            fit = finish_fit(self._unpinned(face), model, pins)
-            uncertainty = weigh_features(fit, model)
-            if hints is None and pins is None and is_faceless(fit, uncertainty, model):
-                raise no_face(scan)
-            return result_of(scan, fit, uncertainty, model, barycentric, stated, pins)
+        face, pins = hinted_face(scan, model, barycentric, hints, pinned, self._find_face)
+        fit = finish_fit(self._unpinned(face), model, pins)
+        uncertainty = weigh_features(fit, model)
+        if hints is None and pins is None and is_faceless(fit, uncertainty, model):
+            raise no_face(scan)
+        return result_of(scan, fit, uncertainty, model, barycentric, stated, pins)
 
     def _find_face(self, scan: Scan, estimator: PoseEstimator, hints: tuple[Floats, Floats] | None) -> Face:
         key = b"" if hints is None else b"hints" + b"".join(part.tobytes() for part in hints)
@@ -89,6 +86,8 @@ def fit_unpinned(face: Face, model: Model, method: str = "auto", scan: Scan | No
     if method == "auto" and model.regressor:
         face, constraints = regress_landmarks(face, basis_of(model), model.regressor)
     elif method in ("auto", "sfam") and model.sfam:
+        from fastlm.detection.sfam.stages import sfam_landmarks  # loads SciPy, which the default need not wait for
+
         constraints = sfam_landmarks(face, model, scan)
     return fit_template(face, model, constraints, method)
 

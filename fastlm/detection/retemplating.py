@@ -18,7 +18,7 @@ from fastlm.model.parts import Output, Template
 from fastlm_kernels.arrays import Floats, Ints
 
 MOST_VERTICES = 200_000  # finer than any scanner; each result would take 2.4 MB
-NEAR, FURTHEST = 5.0, 400.0  # mm from the face: where most vertices lie, and beyond the back of a bust
+FURTHEST = 400.0  # mm from the face: beyond the back of a bust
 ON_MEAN_FACE = 0.3  # mm: a template this near the mean face throughout was made from it
 SMALLEST_PART = 10.0  # mm: unless it is smaller than this, as a whole face in metres is
 SURE = 3.0  # mm: the uncertainty that most of the landmarks on a template must be within
@@ -95,7 +95,7 @@ def _tie(scan: Scan, points: Floats, surface: Floats, own: Template) -> Output:
     """Ties from the scan's vertices, at these points, to the closest points of the own template, on this surface."""
     assert scan.triangles is not None
     index = _index(surface, own)
-    closest = index.closest(points, FURTHEST, index.closest(points, NEAR).triangles)
+    closest = index.closest(points, FURTHEST)
     if not closest.found.all():
         raise ModelError(f"{scan.name}: vertex {np.argmin(closest.found)} lies more than {FURTHEST:g} mm from the face")
     offsets = (points - closest.points).astype(np.float32)

@@ -6,11 +6,12 @@ import numpy as np
 
 from fastlm.geometry.mesh import Mesh
 from fastlm_kernels.arrays import Bools, Floats, Ints
-from fastlm_kernels.closest_point import bin_triangles, closest_points
+from fastlm_kernels.bin_triangles import bin_packets, pack_neighbours
+from fastlm_kernels.closest_point import closest_points
 
-# A cell of a few edges' width balances the cost of listing a triangle in several cells against that of searching one.
-EDGES_PER_CELL = 2.5
-MOST_CELLS_PER_AXIS = 160
+# A cell of a few edges' width balances the cost of listing a packet in several cells against that of searching one.
+EDGES_PER_CELL = 4.0
+MOST_CELLS_PER_AXIS = 120
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,14 +38,12 @@ class SurfaceIndex:
         edge = np.sqrt(((corners[:, 0] - corners[:, 1]) ** 2).sum(axis=1)).mean()
         cell = float(max(EDGES_PER_CELL * edge, extent.max() / MOST_CELLS_PER_AXIS, 1e-6))
         shape = (extent / cell).astype(np.int64) + 1
-        self._grid = (origin, cell, shape, *bin_triangles(mesh.vertices, mesh.triangles, origin, cell, shape))
+        packets, numbers = pack_neighbours(mesh.vertices, mesh.triangles, origin, cell, shape)
+        self._grid = (origin, cell, shape, packets, numbers, *bin_packets(packets, origin, cell, shape))
 
-    def closest(self, queries: Floats, reach: float, guess: Ints | None = None) -> Closest:
-        """The closest points within `reach`. A guess of the triangles, from an earlier answer, saves time."""
+    def closest(self, queries: Floats, reach: float) -> Closest:
+        """The closest points within `reach`."""
         places = np.require(queries, np.float32, ("C", "W"))
-        found = np.full(len(places), -1, np.int32) if guess is None else guess.astype(np.int32)
-        points, weights = np.empty_like(places), np.empty_like(places)
-        closest_points(
-            self.mesh.vertices, self.mesh.triangles, self._grid, places, float(reach), found, weights, points
-        )
+        found, points, weights = np.empty(len(places), np.int32), np.empty_like(places), np.empty_like(places)
+        closest_points(self._grid, places, float(reach), found, weights, points)
         return Closest(points, found, weights)

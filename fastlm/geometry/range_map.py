@@ -1,5 +1,7 @@
 """Orthographic range maps of a mesh."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from fastlm.geometry.mesh import Mesh
@@ -18,18 +20,28 @@ NO_OWNER = np.empty((0, 0), np.int32)
 
 def draw(mesh: Mesh, view: View, pose: Floats | None = None, owner: Ints = NO_OWNER) -> Floats:
     """The raw range map of the mesh after `pose`, NaN where it is empty. `owner` takes each pixel's triangle."""
-    depth = np.full(view.shape, np.nan, np.float32)
-    matrix = view.matrix if pose is None else view.matrix @ pose
-    rasterise(mesh.vertices, mesh.triangles, matrix[:3].astype(np.float32), depth, owner)
-    return depth
+    return _draw_all(mesh, [view], pose, owner)[0]
 
 
 def range_map(mesh: Mesh, view: View, pose: Floats | None = None) -> Floats:
     """The range map with spikes cut and small holes filled (Zhao et al., section II-A)."""
-    depth = np.empty(view.shape, np.float32)
-    cut_spikes(draw(mesh, view, pose), SPIKE_SLOPE * 2 * view.pixel, depth)
-    fill_holes(depth, int(LARGEST_HOLE / view.pixel**2))
-    return depth
+    return range_maps(mesh, [view], pose)[0]
+
+
+def range_maps(mesh: Mesh, views: Sequence[View], pose: Floats | None = None) -> Floats:
+    """The same (V, H, W) for views of one shape, in one pass over the mesh."""
+    depths = _draw_all(mesh, views, pose, NO_OWNER)
+    for depth, view in zip(depths, views, strict=True):
+        cut_spikes(depth, SPIKE_SLOPE * 2 * view.pixel)
+        fill_holes(depth, int(LARGEST_HOLE / view.pixel**2))
+    return depths
+
+
+def _draw_all(mesh: Mesh, views: Sequence[View], pose: Floats | None, owner: Ints) -> Floats:
+    depths = np.full((len(views), *views[0].shape), np.nan, np.float32)
+    matrices = np.array([view.matrix if pose is None else view.matrix @ pose for view in views], np.float32)
+    rasterise(mesh.vertices, mesh.triangles, matrices, depths, owner[None])
+    return depths
 
 
 def sample(grid: Floats, view: View, points: Floats) -> tuple[Floats, Floats]:

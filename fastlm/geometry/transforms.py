@@ -1,17 +1,20 @@
 """Similarity transforms as 4 by 4 matrices."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fastlm_kernels.arrays import Floats
 
 FLIP = np.array([-1, 1, 1], np.float32)  # times a point in the face frame: its mirror image
+IDENTITY, _STILL = np.eye(3), np.eye(4)
 POSE_POINTS = 400  # of the template, whose fit to the dense points defines the face frame
 
 
 def compose(linear: ArrayLike, shift: ArrayLike = 0.0) -> Floats:
     """The transform x -> linear @ x + shift."""
-    pose = np.eye(4)
+    pose = _STILL.copy()
     pose[:3, :3], pose[:3, 3] = linear, shift
     return pose
 
@@ -23,7 +26,7 @@ def move(pose: Floats, points: Floats) -> Floats:
 
 def scale_of(pose: Floats) -> float:
     """The factor by which a similarity changes lengths."""
-    return float(np.linalg.norm(pose[0, :3]))
+    return math.hypot(*pose[0, :3].tolist())
 
 
 def rotation(vectors: ArrayLike) -> Floats:
@@ -33,7 +36,7 @@ def rotation(vectors: ArrayLike) -> Floats:
     skew = np.zeros((*turn.shape, 3))
     skew[..., 2, 1], skew[..., 0, 2], skew[..., 1, 0] = turn[..., 0], turn[..., 1], turn[..., 2]
     skew = (skew - skew.swapaxes(-1, -2)) / angle
-    return np.eye(3) + np.sin(angle) * skew + (1 - np.cos(angle)) * skew @ skew
+    return IDENTITY + np.sin(angle) * skew + (1 - np.cos(angle)) * skew @ skew
 
 
 def turned(yaw: float, pitch: float = 0.0, roll: float = 0.0) -> Floats:

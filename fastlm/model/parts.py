@@ -1,8 +1,9 @@
 """What a model is made of. Each array has the name, type and shape that `fastlm_schema.model` declares."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -104,16 +105,20 @@ class Layer:
         return Layer(np.ascontiguousarray(rounded, np.int8), scales.astype(np.float32), biases.astype(np.float32))
 
     def __call__(self, inputs: Floats, floor: float = -np.inf) -> Floats:
-        from fastlm_kernels.dense_layer import dense_layer
-
-        count, units, width = self.weights.shape
+        count, _, width = self.weights.shape
         if (len(inputs), inputs.shape[2]) != (count, width):
             raise ModelError(
                 f"the model has {count} networks of {width} inputs, not {len(inputs)} of {inputs.shape[2]}"
             )
-        outputs = np.empty((count, inputs.shape[1], units), np.float32)
-        dense_layer(np.ascontiguousarray(inputs, np.float32), self.weights, self.scales, self.biases, floor, outputs)
-        return outputs
+        return self._bound(np.ascontiguousarray(inputs, np.float32), floor)
+
+    @cached_property
+    def _bound(self) -> Callable[[Floats, float], Floats]:
+        from fastlm_kernels.dense_layer import STRIDE, dense_layer
+
+        spare = -self.weights.shape[2] % STRIDE
+        weights = np.pad(self.weights, ((0, 0), (0, 0), (0, spare))) if spare else self.weights
+        return partial(dense_layer, weights, self.scales, self.biases)
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,7 @@ SINGLE_THREADED = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "BLIS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
 )
 
-_blas_holder = threading.RLock()
+_blas_holder, _turn = threading.RLock(), threading.RLock()
 
 
 @contextmanager
@@ -26,6 +26,13 @@ def single_threaded() -> Iterator[None]:
             stack.enter_context(blas.limit(limits=1))
         with openmp.limit(limits=1):
             yield
+
+
+@contextmanager
+def blas_alone() -> Iterator[None]:
+    """For the steps of detection that lean on BLAS. Threads take turns, so none restores the limit under another."""
+    with _turn, single_threaded():
+        yield
 
 
 @lru_cache(maxsize=1)

@@ -31,7 +31,7 @@ def calibrate(model: Model, population: Population, count: int, workers: Workers
     trials = [one for both in workers.map(_trials, range(count), (model, population)) for one in both]
     evidence, errors, seen = (np.array(column) for column in zip(*trials, strict=True))
     targets, mirror = model.regressor.targets, model.template.mirror
-    blend = constraint_basis(basis_of(model), targets).blend
+    blend = constraint_basis(basis_of(model), targets).blend.T.astype(np.float32)
     rows, regions = targets.vertices[:, 0], blend.argmax(axis=1)
     powers, factors = [], []
     for cases in (seen, ~seen):

@@ -40,7 +40,7 @@ def fit_correction(model: Model, features: Floats, errors: Floats) -> Floats:
         rows.T @ rows + RIDGE * np.eye(rows.shape[1]), rows.T @ (errors.reshape(len(rows), -1) * shares)
     )
     modes = basis.modes.reshape(len(basis.modes), -1, 3)[:, ::EVERY].reshape(len(basis.modes), -1)
-    moves = np.vstack([modes, np.kron(constraint_basis(basis, model.regressor.targets).carry[::EVERY].T, np.eye(3))])
+    moves = np.vstack([modes, np.kron(constraint_basis(basis, model.regressor.targets).carry[:, ::EVERY], np.eye(3))])
     return symmetric(np.linalg.solve(moves @ moves.T + SMOOTHNESS * np.eye(len(moves)), moves @ fields.T).T, model)
 
 
@@ -75,5 +75,5 @@ def trial(model: Model, made: Simulated, rng: np.random.Generator) -> tuple[Floa
     face = Face(pose, *cut_out(made.scan.vertices, made.scan.triangles, pose, layout), np.inf, 0)
     face, targets = regress_landmarks(face, basis, model.regressor)
     fit = solve_constrained(SurfaceIndex(face.mesh), basis, targets, model.regressor.layout.surface_noise)
-    points = basis.shape(fit.weights) + constraint_basis(basis, targets.barycentric).carry @ fit.loads
+    points = basis.shape(fit.weights) + constraint_basis(basis, targets.barycentric).deformation(fit.loads)
     return fit.features, (move(face.pose, made.dense) - points)[::EVERY].astype(np.float32)

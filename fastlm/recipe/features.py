@@ -7,9 +7,9 @@ import numpy as np
 from fastlm.detection.pipeline import fit_face
 from fastlm.detection.pose.face import Face, find_face
 from fastlm.detection.quality.occlusion import occlusion_features
-from fastlm.detection.sfam.classifying import learn_classifier
 from fastlm.detection.sfam.learning import Example, train_sfam
 from fastlm.detection.sfam.maps import front_maps, skin_rows
+from fastlm.detection.sfam.neighbours import learn_classifier
 from fastlm.detection.sfam.similarity import learn_regions, pooling_of
 from fastlm.geometry.transforms import move
 from fastlm.model import BarycentricPoints, Model

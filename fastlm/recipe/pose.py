@@ -4,13 +4,14 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 from scipy.special import expit
 
-from fastlm.detection.pose.refinement import corrected, portrait_view, portraits
+from fastlm.detection.pose.refinement import corrected, mean_portrait, portrait_view
 from fastlm.geometry.mesh import Mesh
 from fastlm.geometry.range_map import range_map
 from fastlm.model import Network, PoseEstimator, Template
 from fastlm.recipe.learning import Learner
 from fastlm.recipe.samples import FAR, KEPT_SPACING, NEAR, POSE, POSE_LAYOUT, PoseSample, pose_errors
 from fastlm_kernels.arrays import Floats
+from fastlm_kernels.portraits import portraits
 from fastlm_kernels.splat_map import splat_maps
 
 PORTRAIT, PIVOT = portrait_view(POSE_LAYOUT.mask), np.array(POSE_LAYOUT.pivot)
@@ -73,7 +74,9 @@ def _learn_refiner(
             points = samples[numbers[slot]].points
             rows = np.arange(slot % stride, len(points), stride)
             splat_maps(points.take(rows, axis=0), views[slot : slot + 1], splats[slot : slot + 1])
-        return portraits(splats, mask, POSE_LAYOUT)[None], np.where(flipped[:, None], [1, -1, -1, -1, 1, 1, 1], 1)
+        return portraits(splats, mean_portrait(mask, POSE_LAYOUT))[None], np.where(
+            flipped[:, None], [1, -1, -1, -1, 1, 1, 1], 1
+        )
 
     restart(np.arange(REFINER_BATCH))
     learner = Learner(np.concatenate([look()[0] for _ in range(5)], axis=1), (224, 128, 8), steps, rng, 1.5e-3)

@@ -9,9 +9,8 @@ from fastlm.detection.pose.candidates import candidates, poses_at
 from fastlm.detection.pose.face import cut_out
 from fastlm.detection.pose.refinement import corrected
 from fastlm.detection.pose.sampling import Surface
-from fastlm.detection.regression.regressors import range_maps
 from fastlm.geometry.mesh import Mesh, join
-from fastlm.geometry.range_map import draw, sample
+from fastlm.geometry.range_map import draw, range_maps, sample
 from fastlm.geometry.transforms import move, scale_of
 from fastlm.geometry.view import View
 from fastlm.model import BarycentricPoints
@@ -100,7 +99,7 @@ def samples_of(
 def _regression_sample(made: Simulated, targets: BarycentricPoints, rng: np.random.Generator) -> RegressionSample:
     pose = corrected(made.pose[None], rng.normal(0, POSE_ERROR * rng.uniform(0.3, 1.3))[None], POSE_LAYOUT)[0]
     head = cut_out(made.scan.vertices, np.asarray(made.scan.triangles), pose, POSE_LAYOUT)[0]
-    steps = np.clip(np.rint(range_maps(head, REGRESSION_LAYOUT) / DEPTH_STEP), NO_DEPTH + 1, -NO_DEPTH - 1)
+    steps = np.clip(np.rint(range_maps(head, REGRESSION_LAYOUT.views) / DEPTH_STEP), NO_DEPTH + 1, -NO_DEPTH - 1)
     steps[np.isnan(steps)] = NO_DEPTH
     no_skin = targets.on(np.equal.outer(made.dense_visibility, [COVERED, INVENTED]).astype(np.float32))
     return RegressionSample(steps.astype(np.int16), move(pose, targets.on(made.dense)).astype(np.float32), no_skin)

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from fastlm.core.errors import LandmarkError
-from fastlm.detection.sfam.classifying import SCANS_PER_NEIGHBOUR, classify, learn_classifier
+from fastlm.detection.sfam.classifying import classify
 from fastlm.detection.sfam.learning import FOLDS
+from fastlm.detection.sfam.neighbours import SCANS_PER_NEIGHBOUR, learn_classifier
 from fastlm.model.features import Classifier
 from fastlm.training.observing import Observation
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from fastlm.core.errors import ArgumentError, LandmarkError
 from fastlm.core.landmarks import Landmarks, unknown_name
-from fastlm.detection.sfam.classifying import SCANS_PER_NEIGHBOUR
+from fastlm.detection.sfam.neighbours import SCANS_PER_NEIGHBOUR
 from fastlm.evaluation.errors import few, points_in_order
 from fastlm.evaluation.groups import as_class, read_groups
 from fastlm.formats import match_names, read_landmarks

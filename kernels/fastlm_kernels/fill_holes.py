@@ -4,6 +4,7 @@ import numpy as np
 
 from fastlm_kernels.arrays import Floats
 from fastlm_kernels.jit import inline, kernel
+from fastlm_kernels.lanes import WIDTH, bits, load, lowest_bit
 
 # Depth per pixel. A steeper rim is an occluding edge, whose slope says nothing about the hole.
 STEEPEST_RIM = 1.5
@@ -29,6 +30,20 @@ def _bridge(depth: Floats, y: int, x: int, dy: int, dx: int) -> tuple[float, flo
     return start + chord * back - bend * back * ahead, 1.0 / (back * ahead)
 
 
+@inline
+def _next_seed(depth: Floats, y: int, x: int) -> int:
+    """From x on, the first hole with data before it on both axes, as an enclosed region starts. Or past the row."""
+    width = depth.shape[1]
+    while x < width - 1:
+        at = min(y * width + x, depth.size - WIDTH)
+        here, before, below = load(depth, at), load(depth, at - 1), load(depth, at - width)
+        seeds = ((0xFF - bits(here == here)) & bits((before == before) & (below == below))) >> (y * width + x - at)
+        if seeds:
+            return x + int(lowest_bit(seeds))
+        x += WIDTH
+    return x
+
+
 @kernel
 def fill_holes(depth: Floats, largest: int) -> None:
     """Fill, in place, each NaN region of depth (H, W) that is enclosed and has at most `largest` pixels.
@@ -39,12 +54,11 @@ def fill_holes(depth: Floats, largest: int) -> None:
     visited = np.zeros((height, width), np.uint8)
     rows, columns = np.empty(depth.size, np.int32), np.empty(depth.size, np.int32)
     values = np.empty(largest, np.float32)
-    for seed_y in range(1, height - 1):
-        for seed_x in range(1, width - 1):
-            # The first pixel of an enclosed region has data before it on both axes.
-            if not np.isnan(depth[seed_y, seed_x]) or visited[seed_y, seed_x]:
-                continue
-            if np.isnan(depth[seed_y, seed_x - 1]) or np.isnan(depth[seed_y - 1, seed_x]):
+    for seed_y in range(1, height - 1 if depth.size >= width + WIDTH else 0):
+        after = _next_seed(depth, seed_y, 1)
+        while after < width - 1:
+            seed_x, after = after, _next_seed(depth, seed_y, after + 1)
+            if visited[seed_y, seed_x]:
                 continue
             rows[0], columns[0], visited[seed_y, seed_x] = seed_y, seed_x, 1
             done, count, enclosed = 0, 1, True

@@ -18,38 +18,35 @@ def _cell(value: Any) -> int:
 
 
 @kernel
-def sort_into_cells(points: Floats, starts: Ints, order: Ints) -> None:
-    """Fill order (n,) so that cell c holds points[order[starts[c]:starts[c + 1]]]. starts comes in as 0."""
-    cells = np.empty(len(points), np.int32)
+def sort_into_cells(points: Floats, normals: Floats) -> tuple[Floats, Floats, Ints]:
+    """The points and normals (n, 3) in another order, and starts: cell c holds rows starts[c] to starts[c + 1]."""
+    cells, starts = np.empty(len(points), np.uint32), np.zeros(SIDE**3 + 1, np.uint32)
     for i in range(len(points)):
-        cells[i] = ((_cell(points[i, 0]) % SIDE) * SIDE + _cell(points[i, 1]) % SIDE) * SIDE + _cell(
-            points[i, 2]
-        ) % SIDE
+        cells[i] = (_cell(points[i, 0]) % SIDE * SIDE + _cell(points[i, 1]) % SIDE) * SIDE + _cell(points[i, 2]) % SIDE
         starts[cells[i]] += 1
-    for cell in range(1, len(starts)):
-        starts[cell] += starts[cell - 1]
+    running = 0
+    for cell in range(len(starts)):
+        starts[cell] = running = running + starts[cell]
+    places, directions = np.empty(points.shape, np.float32), np.empty(points.shape, np.float32)
     for i in range(len(points) - 1, -1, -1):
         starts[cells[i]] -= 1
-        order[starts[cells[i]]] = i
+        for axis in range(3):
+            places[starts[cells[i]], axis], directions[starts[cells[i]], axis] = points[i, axis], normals[i, axis]
+    return places, directions, starts
 
 
 @kernel
-def gather(points: Floats, starts: Ints, centre: Floats, reach: int, near: Floats, rows: Ints) -> int:
-    """Copy the sorted points of the cells within `reach` of centre's into near (3, n), and count them.
+def runs_around(centre: Floats, starts: Ints, reach: int, runs: Ints) -> int:
+    """List the sorted points of the cells within `reach` of centre's, as first and end in runs, and count the runs.
 
-    rows (n,) takes their numbers. `reach` is below SIDE / 2, so that no cell is met twice.
+    runs has a row for each of those cells, and one more. `reach` is below SIDE / 2, so that no cell is met twice.
     """
-    x0, y0, z0, count = _cell(centre[0]), _cell(centre[1]), _cell(centre[2]), np.uint32(0)
+    x0, y0, low, count = _cell(centre[0]), _cell(centre[1]), (_cell(centre[2]) - reach) % SIDE, np.uint32(0)
+    high = low + 2 * reach + 1
     for x in range(x0 - reach, x0 + reach + 1):
         for y in range(y0 - reach, y0 + reach + 1):
-            for z in range(z0 - reach, z0 + reach + 1):
-                cell = np.uint32(((x % SIDE) * SIDE + y % SIDE) * SIDE + z % SIDE)
-                for i in range(np.uint32(starts[cell]), np.uint32(starts[cell + np.uint32(1)])):
-                    near[0, count], near[1, count], near[2, count], rows[count] = (
-                        points[i, 0],
-                        points[i, 1],
-                        points[i, 2],
-                        i,
-                    )
-                    count += np.uint32(1)
+            row = (x % SIDE * SIDE + y % SIDE) * SIDE
+            for first, end in ((low, min(high, SIDE)), (0, max(high - SIDE, 0))):  # the second, if the row wraps
+                runs[count, 0], runs[count, 1] = starts[np.uint32(row + first)], starts[np.uint32(row + end)]
+                count += np.uint32(runs[count, 0] < runs[count, 1])
     return int(count)

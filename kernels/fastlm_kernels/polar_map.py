@@ -4,8 +4,8 @@ import numpy as np
 
 from fastlm_kernels.arrays import Floats, Ints
 from fastlm_kernels.jit import kernel
-from fastlm_kernels.point_cells import gather
-from fastlm_kernels.vector import cross, least_spread, unit
+from fastlm_kernels.point_cells import runs_around
+from fastlm_kernels.vector import cross, dot, least_spread, minus, row_of, unit
 
 PLANE_RADIUS = np.float32(62.0)  # mm: the part of a face that is nearest to flat
 REACH = np.float32(92.0)  # mm: to the brows and the chin
@@ -21,15 +21,18 @@ def polar_maps(
     The third axis is normal to the points around, on the side of outward (k, 3). bins (w, w) names the bin of each
     square mm around the tip, or m for none. A bin takes its highest point's scaled depth, and 1; or 0 and 0.
     """
-    near, rows = np.empty((3, len(points)), np.float32), np.empty(len(points), np.int32)
+    near, runs = np.empty((3, len(points) + 1), np.float32), np.empty((7**3 + 1, 2), np.uint32)
     highest, zero, one = np.empty(maps.shape[1] + 1, np.float32), np.float32(0), np.float32(1)
     xs, ys, zs, middle = near[0], near[1], near[2], np.float32(len(bins) / 2)
     for k in range(len(tips)):
-        count = gather(points, starts, tips[k], 3, near, rows)
+        count, tip = np.uint32(0), row_of(tips, k)
+        for run in range(runs_around(tips[k], starts, 3, runs)):
+            for i in range(runs[run, 0], runs[run, 1]):
+                offset = xs[count], ys[count], zs[count] = minus(row_of(points, i), tip)
+                count += np.uint32(dot(offset, offset) < REACH * REACH)
         n = mx = my = mz = xx = xy = xz = yy = yz = zz = zero
-        tip_x, tip_y, tip_z = tips[k, 0], tips[k, 1], tips[k, 2]
         for j in range(count):
-            x, y, z = xs[j] - tip_x, ys[j] - tip_y, zs[j] - tip_z
+            x, y, z = xs[j], ys[j], zs[j]
             within = one if x * x + y * y + z * z < PLANE_RADIUS * PLANE_RADIUS else zero
             x, y, z = within * x, within * y, within * z
             n, mx, my, mz = n + within, mx + x, my + y, mz + z
@@ -47,14 +50,11 @@ def polar_maps(
         along, axes = cross(normal, across), frames[k]
         for axis in range(3):
             axes[0, axis], axes[1, axis], axes[2, axis] = across[axis], along[axis], normal[axis]
-        highest[:] = -np.inf
+        highest[:], first, second, third = -np.inf, row_of(axes, 0), row_of(axes, 1), row_of(axes, 2)
         for j in range(count):
-            x, y, z = xs[j] - tip_x, ys[j] - tip_y, zs[j] - tip_z
-            if x * x + y * y + z * z < REACH * REACH:
-                column = axes[0, 0] * x + axes[0, 1] * y + axes[0, 2] * z + middle
-                row = axes[1, 0] * x + axes[1, 1] * y + axes[1, 2] * z + middle
-                slot = bins[np.uint32(row), np.uint32(column)]
-                highest[slot] = max(highest[slot], axes[2, 0] * x + axes[2, 1] * y + axes[2, 2] * z)
+            x, y, z = xs[j], ys[j], zs[j]
+            slot = bins[np.uint32(dot(second, (x, y, z)) + middle), np.uint32(dot(first, (x, y, z)) + middle)]
+            highest[slot] = max(highest[slot], dot(third, (x, y, z)))
         for slot in range(maps.shape[1]):
             seen = highest[slot] > -np.inf
             maps[k, slot, 0], maps[k, slot, 1] = highest[slot] * DEPTH_SCALE if seen else zero, one if seen else zero

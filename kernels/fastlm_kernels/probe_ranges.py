@@ -4,11 +4,26 @@ import numpy as np
 
 from fastlm_kernels.arrays import Floats, Ints
 from fastlm_kernels.jit import inline, kernel
-from fastlm_kernels.sample_grid import bilinear
-from fastlm_kernels.vector import Vector, dot, row_of
+from fastlm_kernels.lanes import WIDTH, Lanes, every, floor, gather, ints, load, sqrt, store, where
+from fastlm_kernels.vector import Vector, dot, row_of, transformed
 
-CELLS = 8  # along a patch's side
-FEATURES = 2 * CELLS**2 + 2 * (CELLS // 2) ** 2
+CELLS = WIDTH  # along a patch's side
+NODES, FEATURES = CELLS + 1, 2 * CELLS**2 + 2 * (CELLS // 2) ** 2
+# Each node's cells from the middle, with a few more to fill the lanes.
+ALONG, ACROSS = ((part - CELLS // 2).astype(np.float32) for part in np.divmod(np.arange(NODES**2 + WIDTH - 1), NODES))
+# The first node of each block. Blocks lean towards the middle, so that the patch is the same under a mirror.
+BLOCKS = np.add.outer(NODES * np.array([1, 3, 4, 6]), [1, 3, 4, 6]).astype(np.int32).ravel()
+
+
+@inline
+def _bilinear(maps: Floats, view: int, column: Lanes, row: Lanes) -> Lanes:
+    """NaN off the map, and next to a NaN pixel."""
+    height, width = maps.shape[1:]
+    x, y = floor(min(max(column, 0), width - 2)), floor(min(max(row, 0), height - 2))
+    at, u, v = (ints(y) + view * height) * width + ints(x), column - x, row - y
+    low, high = gather(maps, at), gather(maps, at + width)
+    low, high = low + u * (gather(maps, at + 1) - low), high + u * (gather(maps, at + (width + 1)) - high)
+    return where((min(u, v) >= 0) & (max(u, v) <= 1), low + v * (high - low), np.nan)
 
 
 @inline
@@ -36,44 +51,40 @@ def probe_ranges(
     warps (n, 7) may be empty. A row moves the surface by a shift, but for a Gaussian around a centre, which stays. It
     holds the centre's offset from the point, the shift, and the Gaussian's width.
     """
-    nodes = np.empty((CELLS + 1, CELLS + 1), np.float32)
-    zero, one, blocks = np.float32(0), np.float32(1), CELLS // 2
+    nodes, zero = np.empty(len(ACROSS), np.float32), np.float32(0)
     for i in range(len(points)):
         for j in range(chosen.shape[1]):
-            grid, view, out = maps[chosen[i, j]], views[chosen[i, j]], features[i, j * FEATURES :]
-            column, row, level = _turned(view, points[i, 0], points[i, 1], points[i, 2])
-            column, row, level = column + view[0, 3], row + view[1, 3], level + view[2, 3]
-            across, per_step = np.float32(steps[i, j] / pixel), one / abs(steps[i, j])
+            view, out = chosen[i, j], (i * chosen.shape[1] + j) * FEATURES
+            column, row, level = transformed(views, view, row_of(points, i))
+            across, per_step = np.float32(steps[i, j] / pixel), np.float32(1) / abs(steps[i, j])
             centre = shift = zero, zero, zero
             sharpness = zero
             if len(warps):
-                centre = _turned(view, warps[i, 0], warps[i, 1], warps[i, 2])
-                shift = _turned(view, warps[i, 3], warps[i, 4], warps[i, 5])
+                centre = _turned(views[view], warps[i, 0], warps[i, 1], warps[i, 2])
+                shift = _turned(views[view], warps[i, 3], warps[i, 4], warps[i, 5])
                 sharpness = np.float32(0.125 * (pixel / warps[i, 6]) ** 2)
-            for r in range(CELLS + 1):
-                for c in range(CELLS + 1):
-                    x, y, moved = np.float32(c - blocks) * across, np.float32(r - blocks) * abs(across), zero
-                    if len(warps):  # (1 + t / 4) ** -4 is near enough to exp(-t), and quicker
-                        moved = one - (one / (one + sharpness * ((x - centre[0]) ** 2 + (y - centre[1]) ** 2))) ** 4
-                    depth = bilinear(grid, column + x - moved * shift[0], row + y - moved * shift[1])
-                    nodes[r, c] = (depth + moved * shift[2] - level) * per_step
+            for at in range(0, len(nodes), WIDTH):
+                x, y, moved = load(ACROSS, at) * across, load(ALONG, at) * abs(across), every(0.0)
+                if len(warps):  # (1 + t / 4) ** -4 is near enough to exp(-t), and quicker
+                    root = 1 / (1 + sharpness * ((x - centre[0]) * (x - centre[0]) + (y - centre[1]) * (y - centre[1])))
+                    moved = 1 - root * root * root * root
+                depth = _bilinear(maps, view, column + x - moved * shift[0], row + y - moved * shift[1])
+                store(nodes, at, (depth + moved * shift[2] - level) * per_step)
             for r in range(CELLS):
-                for c in range(CELLS):
-                    rising, falling = nodes[r + 1, c + 1] - nodes[r, c], nodes[r, c + 1] - nodes[r + 1, c]
-                    slope_x, slope_y = rising + falling, rising - falling
-                    facing = one / np.sqrt(np.float32(4) + slope_x * slope_x + slope_y * slope_y)
-                    out[r * CELLS + c] = slope_x * facing if facing > zero else zero
-                    out[(CELLS + r) * CELLS + c] = slope_y * facing if facing > zero else zero
-            for r in range(blocks):
-                for c in range(blocks):
-                    total = count = zero
-                    for corner in range(4):
-                        # Blocks lean towards the middle, so that the patch is the same under a mirror.
-                        height = nodes[2 * r + (r < 2) + (corner >> 1), 2 * c + (c < 2) + (corner & 1)]
-                        total, count = (
-                            total + (height if height == height else zero),
-                            count + (one if height == height else zero),
-                        )
-                    height = total / max(count, one)
-                    out[2 * CELLS**2 + r * blocks + c] = height / np.sqrt(np.float32(4) + height * height)
-                    out[2 * CELLS**2 + (blocks + r) * blocks + c] = one - count * np.float32(0.25)
+                at = r * NODES
+                rising, falling = (
+                    load(nodes, at + NODES + 1) - load(nodes, at),
+                    load(nodes, at + 1) - load(nodes, at + NODES),
+                )
+                slope_x, slope_y = rising + falling, rising - falling
+                facing = 1 / sqrt(4 + slope_x * slope_x + slope_y * slope_y)
+                store(features, out + r * CELLS, where(facing > 0, slope_x * facing, 0))
+                store(features, out + (CELLS + r) * CELLS, where(facing > 0, slope_y * facing, 0))
+            for at in range(0, len(BLOCKS), WIDTH):
+                summed = count = every(0.0)
+                for corner in (0, 1, NODES, NODES + 1):
+                    height = gather(nodes, load(BLOCKS, at) + corner)
+                    summed, count = summed + where(height == height, height, 0), count + where(height == height, 1, 0)
+                height = summed / max(count, 1)
+                store(features, out + 2 * CELLS**2 + at, height / sqrt(4 + height * height))
+                store(features, out + 2 * CELLS**2 + len(BLOCKS) + at, 1 - count * 0.25)

@@ -1,13 +1,28 @@
 """How far each point of a surface stands out from its surroundings."""
 
+from typing import Any
+
 import numpy as np
 
 from fastlm_kernels.arrays import Floats, Ints
-from fastlm_kernels.jit import kernel
-from fastlm_kernels.point_cells import CELL, gather
+from fastlm_kernels.jit import inline, kernel
+from fastlm_kernels.lanes import WIDTH, bits, counting, every, load, store, where
+from fastlm_kernels.point_cells import CELL, runs_around
 
 LEAST_PEAK = np.float32(2.0)  # mm: about what a cheek has
 PEAK_RADIUS = np.float32(19.0)  # mm: half a nose's width
+FEWEST = 12  # neighbours: a loose fragment has too few points to say anything
+
+
+@inline
+def _is_topped(columns: Floats, i: Any, first: Any, end: Any) -> bool:
+    """Whether a point from first to end is near point i, and higher."""
+    size, topped = columns.shape[1], np.uint8(0)
+    for j in range(first, end, WIDTH):
+        x, y = load(columns, j) - columns[0, i], load(columns, size + j) - columns[1, i]
+        z, higher = load(columns, 2 * size + j) - columns[2, i], load(columns, 3 * size + j) > columns[3, i]
+        topped |= bits(higher & (x * x + y * y + z * z < PEAK_RADIUS * PEAK_RADIUS) & (counting() < end - j))
+    return bool(topped)
 
 
 @kernel
@@ -17,40 +32,41 @@ def protrusions(points: Floats, normals: Floats, starts: Ints, offsets: Floats, 
     Points are float32, in the order of `sort_into_cells`. A point's height is its offset along its normal, of either
     sign. peaks (n,) takes the height where it is the greatest within PEAK_RADIUS, and 0 elsewhere.
     """
-    near, rows = np.empty((3, len(points)), np.float32), np.empty(len(points), np.int32)
-    heights, zero, one = np.empty(len(points), np.float32), np.float32(0), np.float32(1)
-    xs, ys, zs = near[0], near[1], near[2]
-    for sweep in range(2):
-        for cell in range(len(starts) - 1):
-            count = -1
-            for i in range(starts[cell], starts[cell + 1]):
-                peaks[i] = 0
-                if sweep and not heights[i] > LEAST_PEAK:
-                    continue
-                if count < 0:
-                    count = gather(points, starts, points[i], 1, near, rows)
-                x, y, z = points[i, 0], points[i, 1], points[i, 2]
-                if sweep:
-                    peaks[i] = heights[i]
-                    for j in range(count):
-                        if (
-                            heights[rows[j]] > heights[i]
-                            and (x - xs[j]) ** 2 + (y - ys[j]) ** 2 + (z - zs[j]) ** 2 < PEAK_RADIUS**2
-                        ):
-                            peaks[i] = 0
-                            break
-                    continue
-                total = sum_x = sum_y = sum_z = zero
-                for j in range(count):
-                    dx, dy, dz = x - xs[j], y - ys[j], z - zs[j]
-                    within = one if dx * dx + dy * dy + dz * dz < np.float32(CELL * CELL) else zero
-                    total, sum_x, sum_y, sum_z = (
-                        total + within,
-                        sum_x + within * dx,
-                        sum_y + within * dy,
-                        sum_z + within * dz,
-                    )
-                offsets[i, 0], offsets[i, 1], offsets[i, 2] = sum_x / total, sum_y / total, sum_z / total
-                height = abs(sum_x * normals[i, 0] + sum_y * normals[i, 1] + sum_z * normals[i, 2]) / total
-                # A loose fragment has too few points to say anything.
-                heights[i] = height if total > 12 else zero
+    size, runs, sums = len(points) + WIDTH, np.empty((28, 2), np.uint32), np.empty((4, WIDTH), np.float32)
+    columns, homes, cells = (
+        np.zeros((4, size), np.float32),
+        np.empty(len(points) + 1, np.uint32),
+        0,
+    )  # x, y, z and height
+    for i in range(len(points)):
+        columns[0, i], columns[1, i], columns[2, i], peaks[i] = points[i, 0], points[i, 1], points[i, 2], 0
+    for cell in range(len(starts) - 1):
+        homes[cells], cells = cell, cells + (starts[cell] < starts[cell + 1])
+    for cell in homes[:cells]:
+        count = runs_around(points[starts[cell]], starts, 1, runs)
+        for first in range(starts[cell], starts[cell + 1], WIDTH):
+            xs, ys, zs = load(columns, first), load(columns, size + first), load(columns, 2 * size + first)
+            near = sum_x = sum_y = sum_z = every(0.0)
+            for run in range(count):
+                for j in range(runs[run, 0], runs[run, 1]):
+                    x, y, z = xs - points[j, 0], ys - points[j, 1], zs - points[j, 2]
+                    within = x * x + y * y + z * z < CELL * CELL
+                    near, sum_x = near + where(within, 1, 0), sum_x + where(within, x, 0)
+                    sum_y, sum_z = sum_y + where(within, y, 0), sum_z + where(within, z, 0)
+            for k, lanes in enumerate((sum_x / near, sum_y / near, sum_z / near, near)):
+                store(sums, k * WIDTH, lanes)
+            for lane in range(min(WIDTH, starts[cell + 1] - first)):
+                row, height = np.uint32(first + lane), np.float32(0)
+                for axis in range(3):
+                    offsets[row, axis] = sums[axis, lane]
+                    height += sums[axis, lane] * normals[row, axis]
+                columns[3, row] = abs(height) if sums[3, lane] > FEWEST else 0
+    for cell in homes[:cells]:
+        count = 0
+        for i in range(starts[cell], starts[cell + 1]):
+            if not columns[3, i] > LEAST_PEAK or _is_topped(columns, i, starts[cell], starts[cell + 1]):
+                continue
+            count, run = count or runs_around(points[i], starts, 1, runs), 0
+            while run < count and not _is_topped(columns, i, runs[run, 0], runs[run, 1]):
+                run += 1
+            peaks[i] = columns[3, i] if run == count else 0

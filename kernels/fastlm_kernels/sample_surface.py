@@ -8,18 +8,33 @@ from fastlm_kernels.vector import area_normal, cross, dot, minus, row_of
 
 # Multiples of these two fill a square evenly, whichever stretch of them falls on one triangle.
 STRIDES = (0.7548776662466927, 0.5698402909980532)
+STRETCH, HALVES = 32, tuple(np.uint32(32 >> k) for k in range(6))  # triangles
 
 
 @kernel
-def triangle_areas(vertices: Floats, triangles: Ints, longest: float, areas: Floats) -> None:
-    """Fill areas (T,) float64. It is 0 where a corner is not finite, or is further than `longest` from the first."""
+def longer_edges(vertices: Floats, triangles: Ints, stride: int) -> Floats:
+    """Of every so many triangles, the longer edge at the first corner, where that is finite and not 0."""
+    edges, count = np.empty(len(triangles) // stride + 1), 0
+    for t in range(0, len(triangles), stride):
+        a = row_of(vertices, triangles[t, 0])
+        ab, ac = minus(row_of(vertices, triangles[t, 1]), a), minus(row_of(vertices, triangles[t, 2]), a)
+        edges[count] = np.sqrt(max(dot(ab, ab), dot(ac, ac)))
+        count += 0 < dot(ab, ab) + dot(ac, ac) < np.inf
+    return edges[:count]
+
+
+@kernel
+def running_areas(vertices: Floats, triangles: Ints, longest: float) -> Floats:
+    """The cumulative area (T,). A triangle has none if a corner is not finite, or over `longest` from the first."""
+    running, total = np.empty(len(triangles)), 0.0
     for t in range(len(triangles)):
         a = row_of(vertices, np.uint32(triangles[t, 0]))
         ab = minus(row_of(vertices, np.uint32(triangles[t, 1])), a)
         ac = minus(row_of(vertices, np.uint32(triangles[t, 2])), a)
         normal = cross(ab, ac)
         area = 0.5 * np.sqrt(dot(normal, normal))
-        areas[t] = area if area < np.inf and max(dot(ab, ab), dot(ac, ac)) <= longest * longest else 0.0
+        running[t] = total = total + (area if area < np.inf and max(dot(ab, ab), dot(ac, ac)) <= longest**2 else 0.0)
+    return running
 
 
 @kernel
@@ -30,18 +45,28 @@ def sample_surface(
 
     running (T,) is the cumulative sum of the triangles' weights, which are 0 where their areas are, and not all 0.
     """
-    step, t, last = running[-1] / len(points), 0, len(running) - 1
+    # A coarse table from area to triangle, and then halving, take no branch that the processor could not foresee.
+    step, owners = running[-1] / len(points), np.zeros(len(points) + 1, np.uint32)
+    for first in range(0, len(running), STRETCH):
+        owners[np.uint32(min(running[first] / step + 0.5, len(points)))] = first
+    t, last = np.uint32(0), np.uint32(len(running) - 1)
     for i in range(len(points)):
-        target = (i + 0.5) * step
-        while t + 16 < last and running[t + 16] <= target:
-            t += 16
-        while t < last and running[t] <= target:
-            t += 1
-        a, b, c = triangles[t, 0], triangles[t, 1], triangles[t, 2]
+        t = max(t, owners[i])
+        found, target = t, (i + 0.5) * step
+        for stride in HALVES:
+            ahead = min(found + stride, last)
+            found = ahead if running[ahead] <= target else found
+        owners[i] = min(found + np.uint32(running[found] <= target), last)
+    for i in range(len(points)):
+        a, b, c = (
+            np.uint32(triangles[owners[i], 0]),
+            np.uint32(triangles[owners[i], 1]),
+            np.uint32(triangles[owners[i], 2]),
+        )
         u, v = i * STRIDES[0], i * STRIDES[1]
         u, v = u - np.floor(u), v - np.floor(v)
-        if u + v > 1:
-            u, v = 1 - u, 1 - v
+        beyond = np.floor(u + v)
+        u, v = abs(beyond - u), abs(beyond - v)
         normal = area_normal(vertices, a, b, c)
         inverse = 1 / np.sqrt(dot(normal, normal))
         for axis in range(3):

@@ -5,9 +5,11 @@ from typing import Any
 import numpy as np
 
 from fastlm_kernels.arrays import Bools, Floats, Ints
-from fastlm_kernels.closest_point import _to_triangle
 from fastlm_kernels.fast_march import _across
 from fastlm_kernels.jit import inline, kernel
+from fastlm_kernels.lanes import WIDTH
+from fastlm_kernels.nearest_in_packet import nearer, nearest_of, none_within
+from fastlm_kernels.packets import pack_triangle
 from fastlm_kernels.vector import dot, minus, row_of
 
 
@@ -19,14 +21,19 @@ def place_ends(
 
     Fills found (E,) with that triangle, or -1 if none is within reach. starts and fans come from vertex_fans.
     """
+    near = np.empty(len(fans) * guesses.shape[1] + WIDTH, np.int32)
+    packet = np.empty((1, 9, WIDTH), np.float32)
     for e in range(len(ends)):
-        end, least, u, w = row_of(ends, e), reach * reach, 0.0, 0.0
-        found[e] = -1
+        count, nearest = 0, none_within(reach)
         for v in guesses[e]:
             for row in range(starts[v], starts[v + 1]):
-                nearest = _to_triangle(end, vertices, triangles, fans[row, 2])
-                if nearest[0] < least:
-                    (least, u, w), found[e] = nearest, fans[row, 2]
+                near[count], count = fans[row, 2], count + 1
+        for first in range(0, count, WIDTH):
+            for lane in range(WIDTH):
+                pack_triangle(vertices, triangles, near[min(first + lane, count - 1)], packet, lane)
+            nearest = nearer(row_of(ends, e), packet, 0, first, nearest)
+        first, lane, u, w = nearest_of(nearest)
+        found[e] = near[min(first + lane, count - 1)] if first >= 0 else -1
         if found[e] >= 0:
             for k in range(3):
                 a, b, c = row_of(triangles, found[e])

@@ -26,6 +26,17 @@ def dot(a: Vector, b: Vector) -> Any:
 
 
 @inline
+def transformed(matrices: Floats, k: Any, point: Vector) -> Vector:
+    """By matrix k of matrices (n, 3 or 4, 4)."""
+    x, y, z = point
+    return (
+        matrices[k, 0, 0] * x + matrices[k, 0, 1] * y + matrices[k, 0, 2] * z + matrices[k, 0, 3],
+        matrices[k, 1, 0] * x + matrices[k, 1, 1] * y + matrices[k, 1, 2] * z + matrices[k, 1, 3],
+        matrices[k, 2, 0] * x + matrices[k, 2, 1] * y + matrices[k, 2, 2] * z + matrices[k, 2, 3],
+    )
+
+
+@inline
 def cross(a: Vector, b: Vector) -> Vector:
     return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
 

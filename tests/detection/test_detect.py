@@ -116,11 +116,14 @@ def test_a_stated_unit_that_no_face_fits_asks_for_review(simulated):
     assert (result.scale_source, result.mm_per_unit, result.status) == ("stated", 10, "review")
 
 
-def test_threads_give_the_same_points_and_the_host_keeps_its_limits(simulated, plain):
-    before = threadpool_info()
+@pytest.mark.parametrize("method", ["auto", "sfam", "gilani"])
+def test_threads_give_the_same_points_and_the_host_keeps_its_limits(simulated, method):
+    def dense(_):
+        return fastlm.detect(simulated.scan, method=method).dense
+
+    alone, before = dense(0), threadpool_info()
     with ThreadPoolExecutor(3) as pool:
-        # Not bit for bit: BLAS's limit is the process's, and the first thread to finish restores it.
-        assert all(distance(one.dense, plain.dense) < 0.01 for one in pool.map(fastlm.detect, [simulated.scan] * 6))
+        assert all(np.array_equal(one, alone) for one in pool.map(dense, range(6)))
     assert threadpool_info() == before
 
 

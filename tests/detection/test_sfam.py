@@ -9,10 +9,11 @@ import fastlm
 from fastlm.core.texture import Texture, UvMap
 from fastlm.detection.pose.face import find_face
 from fastlm.detection.sfam.appearance import instance, learn_appearance
-from fastlm.detection.sfam.classifying import SCANS_PER_NEIGHBOUR, classify, learn_classifier
+from fastlm.detection.sfam.classifying import classify
 from fastlm.detection.sfam.fitting import correlated, geometry_meshes, objective
 from fastlm.detection.sfam.initial_fit import InitialFit, initial_fit
 from fastlm.detection.sfam.maps import front_maps
+from fastlm.detection.sfam.neighbours import SCANS_PER_NEIGHBOUR, learn_classifier
 from fastlm.detection.sfam.stages import sfam_landmarks
 from fastlm.geometry.pca import principal_axes
 from fastlm.geometry.range_map import sample

@@ -11,27 +11,35 @@ from fastlm.geometry.cloud import cloud_triangles
 from fastlm.geometry.mesh import Mesh, crop, edges_of
 from fastlm.geometry.transforms import compose, move, rotation
 from fastlm_kernels.diffuse import diffuse
-from fastlm_kernels.folds import mark_folds
+from fastlm_kernels.folds import fold_corners, relax
 from fastlm_kernels.normals import vertex_normals
-from fastlm_kernels.sample_surface import sample_surface, triangle_areas
+from fastlm_kernels.sample_surface import running_areas, sample_surface
 from fastlm_kernels.surface_nets import surface_nets
 from tests.reference import surfaces
 
 seeds = st.integers(0, 2**32 - 1)
 
 
-@given(seeds, st.sampled_from([0.3, 3.0, 30.0]), st.sampled_from([1.0, 6.0, 1e4]), st.booleans())
-def test_closest_points_are_those_of_a_search_of_every_triangle(seed, size, reach, guessing):
+@given(seeds, st.sampled_from([0.3, 3.0, 30.0]), st.sampled_from([1.0, 6.0, 1e4]))
+def test_closest_points_are_those_of_a_search_of_every_triangle(seed, size, reach):
     rng = np.random.default_rng(seed)
     vertices, triangles = surfaces.soup(rng, 60, size)
     queries = rng.uniform(-15, 35, (25, 3))
-    guess = rng.integers(-1, 60, 25) if guessing else None
-    closest = SurfaceIndex(Mesh(vertices, triangles)).closest(queries, reach, guess)
+    closest = SurfaceIndex(Mesh(vertices, triangles)).closest(queries, reach)
     expected = surfaces.distances(vertices, triangles, queries)
     assert np.array_equal(closest.found, expected < reach)
     assert np.linalg.norm(closest.points - queries, axis=1) == pytest.approx(expected * closest.found, abs=2e-3)
     rebuilt = np.einsum("nc,nck->nk", closest.weights, vertices[triangles[closest.triangles]])
     assert rebuilt[closest.found] == pytest.approx(closest.points[closest.found], abs=1e-4)
+
+
+def test_closest_points_on_a_fine_mesh_from_near_and_far():
+    ball, rng = trimesh.creation.icosphere(3, 50), np.random.default_rng(0)
+    queries = ball.vertices[:300] * (1 + rng.normal(size=(300, 1)) * rng.choice([0.002, 0.05, 0.5], (300, 1)))
+    queries += rng.normal(size=(300, 3))
+    closest = SurfaceIndex(mesh := Mesh.of(ball.vertices, ball.faces)).closest(queries, np.inf)
+    expected = surfaces.distances(mesh.vertices, mesh.triangles, queries)
+    assert np.linalg.norm(closest.points - queries, axis=1) == pytest.approx(expected, abs=2e-3)
 
 
 def test_closest_points_on_a_flat_triangle_and_for_a_query_that_is_not_finite():
@@ -73,10 +81,16 @@ def test_normals_and_folds_follow_the_cross_product(seed):
     np.add.at(sums, mesh.triangles, crossed[:, None])
     expected = sums / np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-30)
     assert vertex_normals(mesh.vertices, mesh.triangles) == pytest.approx(expected, abs=1e-4)
-    marked = np.zeros(40, bool)
-    mark_folds(mesh.vertices, mesh.triangles, np.tile(np.float32([0, 0, 1]), (25, 1)), 0.2, marked)
-    folded = crossed[:, 2] <= 0.2 * np.linalg.norm(crossed, axis=1)
+    moved = rng.random(40) < 0.5
+    marked = fold_corners(mesh.vertices, mesh.triangles, np.tile(np.float32([0, 0, 1]), (25, 1)), 0.2, moved)
+    folded = (crossed[:, 2] <= 0.2 * np.linalg.norm(crossed, axis=1)) & moved[mesh.triangles].any(axis=1)
     assert np.array_equal(np.flatnonzero(marked), np.unique(mesh.triangles[folded]))
+
+
+def test_a_relaxed_point_takes_on_the_shift_of_its_ring():
+    mean, rings = np.random.default_rng(0).random((4, 3), np.float32), np.tile(np.int32([1, 2, 3]), (4, 1))
+    points = mean + np.float32([[9, 9, 9], [3, 0, 0], [3, 0, 0], [3, 3, 0]])
+    assert relax(points, np.array([0]), mean, rings, 0.5)[0] == pytest.approx(mean[0] + [6, 5, 4.5])
 
 
 def test_diffusion_is_repeated_averaging():
@@ -86,12 +100,12 @@ def test_diffusion_is_repeated_averaging():
     assert diffuse(values, rings, 3) == pytest.approx(expected, abs=1e-6)
 
 
-@given(seeds)
-def test_samples_lie_on_the_triangles_in_proportion_to_their_areas(seed):
-    vertices, triangles = surfaces.soup(np.random.default_rng(seed), 40)
-    vertices, areas = vertices.astype(float), np.empty(40)
+@given(seeds, st.sampled_from([2, 40, 3000]))
+def test_samples_lie_on_the_triangles_in_proportion_to_their_areas(seed, count):
+    vertices, triangles = surfaces.soup(np.random.default_rng(seed), count)
+    vertices = vertices.astype(float)
     vertices[-1] = np.nan
-    triangle_areas(vertices, triangles, np.inf, areas)
+    areas = np.diff(running_areas(vertices, triangles, np.inf), prepend=0)
     assert areas == pytest.approx(np.nan_to_num(trimesh.triangles.area(vertices[triangles])))
     points, normals = np.empty((2, 300, 3), np.float32)
     sample_surface(vertices, triangles, areas.cumsum(), vertices[0], 2.0, points, normals)

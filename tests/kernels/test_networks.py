@@ -19,7 +19,13 @@ def test_a_layer_is_a_matrix_product_to_within_its_rounding(networks, rows, inpu
     layer = Layer.of(weights, biases)
     rounded = (layer.weights * layer.scales[..., None]).swapaxes(1, 2)
     assert np.abs(rounded - weights).max() <= np.abs(weights).max() / 250
-    assert layer(values, 0.0) == pytest.approx(np.maximum(values @ rounded + biases[:, None], 0), abs=1e-4)
+    step = np.abs(values).max(initial=0) / (2**15 - 1)  # of the inputs
+    expected = np.maximum(values @ rounded + biases[:, None], 0)
+    assert layer(values, 0.0) == pytest.approx(expected, abs=step / 2 * np.abs(rounded).sum(axis=1).max() + 1e-5)
+
+
+def test_the_widest_sums_do_not_overflow():
+    assert Layer.of(np.ones((1, 1575, 1)), np.zeros((1, 1)))(np.full((1, 1, 1575), -2.0)) == pytest.approx(-3150, 1e-4)
 
 
 def test_a_layer_of_another_size_never_reaches_the_kernel():

@@ -2,12 +2,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.spatial.transform import Rotation
 
 from fastlm.detection.pose.candidates import polar_bins
-from fastlm.geometry.transforms import rotation
+from fastlm.geometry.transforms import compose, move, rotation
 from fastlm.model.layouts import PoseLayout
 from fastlm_kernels.point_cells import CELL, SIDE, sort_into_cells
 from fastlm_kernels.polar_map import DEPTH_SCALE, PLANE_RADIUS, polar_maps
+from fastlm_kernels.portraits import correct_poses, portraits
 from fastlm_kernels.protrusion import LEAST_PEAK, PEAK_RADIUS, protrusions
 from fastlm_kernels.splat_map import LAYER, splat_maps
 from tests.reference import surfaces
@@ -21,9 +23,7 @@ def terrain(seed):
     flat, turn = rng.uniform(-80, 80, (500, 2)), rotation(rng.normal(size=3))
     points = (np.column_stack([flat, 12 * np.sin(flat / 14).prod(axis=1)]) @ turn.T).astype(np.float32)
     points[:60, 0] += SIDE * CELL
-    starts, order = np.zeros(SIDE**3 + 1, np.int32), np.empty(500, np.int32)
-    sort_into_cells(points, starts, order)
-    return points[order], np.tile(turn[:, 2].astype(np.float32), (500, 1)), starts
+    return sort_into_cells(points, np.tile(turn[:, 2].astype(np.float32), (500, 1)))
 
 
 @given(seeds)
@@ -60,3 +60,18 @@ def test_splats_add_up_the_front_layer(seed):
     maps = np.zeros((1, 2, 5, 6), np.float32)
     splat_maps(np.vstack([outside, points]), np.eye(3, 4, dtype=np.float32)[None], maps)
     assert maps[0] == pytest.approx(surfaces.splat(points, (5, 6), LAYER), abs=1e-3)
+
+
+def test_a_portrait_by_hand():
+    splats = np.float32([[[[0, 2 * 37]], [[0, 2]]]])  # an empty pixel, and one of two points 32 mm before the mean
+    assert portraits(splats, np.float32([[0, 5]]))[0] == pytest.approx([0, 1, 0, 4 / 5, 0, 12 / 81], abs=1e-5)
+
+
+@given(seeds)
+def test_a_correction_turns_and_scales_about_the_pivot_and_then_shifts(seed):
+    rng = np.random.default_rng(seed)
+    pose, correction, units = compose(rotation(rng.normal(size=3)), 4), rng.uniform(-3, 3, 7), rng.uniform(0.1, 1, 7)
+    (points, pivot), amounts = rng.normal(size=(2, 3)), correction * units
+    corrected = correct_poses(pose[None], correction[None], units, tuple(pivot))[0]
+    turned = Rotation.from_rotvec(amounts[:3]).apply(move(pose, points) - pivot)
+    assert move(corrected, points) == pytest.approx(np.exp(amounts[6]) * turned + pivot + amounts[3:6])

@@ -29,11 +29,23 @@ def hills(shape=(30, 34)):
 def test_each_pixel_takes_the_highest_triangle_over_it(seed, size):
     vertices, triangles = surfaces.soup(np.random.default_rng(seed), 8, size, span=10)
     depth, owner = np.full((9, 11), np.nan, np.float32), np.full((9, 11), -1, np.int32)
-    rasterise(vertices, triangles, STRAIGHT, depth, owner)
+    rasterise(vertices, triangles, STRAIGHT[None], depth[None], owner[None])
     expected, owners, margin = surfaces.rasterise(vertices, triangles, depth.shape)
     clear = margin > 1e-3
     assert depth[clear] == pytest.approx(expected[clear], abs=1e-2, nan_ok=True)
     assert np.array_equal(owner[clear], owners[clear])
+
+
+def test_many_triangles_in_many_views_are_drawn_as_each_view_is_alone():
+    vertices, triangles = surfaces.soup(np.random.default_rng(0), 300, 6.0, span=20)
+    views = np.float32([STRAIGHT, STRAIGHT[[1, 2, 0]]])
+    rasterise(
+        vertices, triangles, views, depths := np.full((2, 18, 21), np.nan, np.float32), np.empty((1, 0, 0), np.int32)
+    )
+    for depth, order in zip(depths, ([0, 1, 2], [1, 2, 0]), strict=True):
+        expected, _, margin = surfaces.rasterise(vertices[:, order], triangles, depth.shape)
+        assert (clear := margin > 1e-3).mean() > 0.3
+        assert depth[clear] == pytest.approx(expected[clear], abs=1e-2, nan_ok=True)
 
 
 @given(seeds)
@@ -54,10 +66,10 @@ def test_spikes_take_the_median_and_steps_and_ridges_stay():
     depth[22] += 9
     depth[8, 9] += 12
     depth[15, 14] -= 12
-    expected, median, cleaned = depth.copy(), ndimage.median_filter(depth, 5), np.empty_like(depth)
+    expected, median = depth.copy(), ndimage.median_filter(depth, 5)
     expected[8, 9], expected[15, 14] = median[8, 9], median[15, 14]
-    cut_spikes(depth, 3.0, cleaned)
-    assert np.array_equal(cleaned, expected)
+    cut_spikes(depth, 3.0)
+    assert np.array_equal(depth, expected)
 
 
 @given(seeds)

@@ -8,7 +8,7 @@ from fastlm.geometry.transforms import rotation
 from fastlm.model import PoseEstimator
 from fastlm.model.layouts import PoseLayout
 from fastlm_kernels.arrays import Floats, Ints
-from fastlm_kernels.point_cells import SIDE, sort_into_cells
+from fastlm_kernels.point_cells import sort_into_cells
 from fastlm_kernels.polar_map import REACH, polar_maps
 from fastlm_kernels.protrusion import protrusions
 
@@ -37,13 +37,11 @@ def candidates(
 
     With a stride, that share of all the other points is tried too.
     """
-    starts, order = np.zeros(SIDE**3 + 1, np.int32), np.empty(len(points), np.int32)
-    sort_into_cells(points, starts, order)
-    points, normals = points.take(order, axis=0), normals.take(order, axis=0)
+    points, normals, starts = sort_into_cells(points, normals)
     offsets, peaks = np.empty_like(points), np.empty(len(points), np.float32)
     protrusions(points, normals, starts, offsets, peaks)
-    rows = np.flatnonzero(peaks > 0)
-    rows = rows[np.argsort(-peaks[rows])[:most]]
+    rows = (peaks > 0).nonzero()[0]
+    rows = rows[(-peaks[rows]).argsort()[:most]]
     if stride:
         rows = np.concatenate([rows, np.arange(0, len(points), stride)])
     tips, frames = points[rows], np.empty((len(rows), 3, 3), np.float32)
@@ -63,14 +61,15 @@ def poses_at(tips: Floats, frames: Floats, turns: Ints, sectors: int) -> Floats:
 
 
 def propose(
-    points: Floats, normals: Floats, estimator: PoseEstimator, *, thorough: bool = False
-) -> tuple[Floats, Floats]:
-    """Poses (k, 4, 4) and their log odds of being a face's, best first."""
+    points: Floats, normals: Floats, estimator: PoseEstimator, least: float, *, thorough: bool = False
+) -> Floats:
+    """The poses (k, 4, 4) whose log odds of being a face's are above `least`, best first."""
     tips, frames, inputs = candidates(
         points, normals, estimator.layout, 10 + len(points) // (100 if thorough else 400), 11 if thorough else None
     )
     scores = estimator.scorer(inputs.reshape(1, -1, inputs.shape[2])).reshape(inputs.shape[:2])
-    order = np.argsort(-scores.max(axis=1))
-    return poses_at(tips[order], frames[order], scores[order].argmax(axis=1), estimator.layout.sectors), scores[
-        order
-    ].max(axis=1)
+    odds = scores.max(axis=1)
+    order = (-odds).argsort()[: np.count_nonzero(odds > least)]
+    if len(order) == 0:
+        return np.empty((0, 4, 4))
+    return poses_at(tips[order], frames[order], scores[order].argmax(axis=1), estimator.layout.sectors)

@@ -13,6 +13,7 @@ from fastlm.geometry.transforms import fit_pose, move
 from fastlm.model import PoseEstimator
 from fastlm.model.layouts import PoseLayout
 from fastlm_kernels.arrays import Floats, Ints
+from fastlm_kernels.move_points import move_points
 
 LONGEST_EDGE = 60.0  # mm: a longer one spans a gap or belongs to a backdrop
 FEWEST_TRIANGLES = 100
@@ -31,7 +32,7 @@ class Face:
     rivals: int  # how many other faces the scan seems to hold
 
     def moved(self, step: Floats) -> "Face":
-        mesh = Mesh(move(step.astype(np.float32), self.mesh.vertices), self.mesh.triangles)
+        mesh = Mesh(move_points(step.astype(np.float32), self.mesh.vertices), self.mesh.triangles)
         return Face(step @ self.pose, mesh, self.sources, self.odds, self.rivals)
 
 

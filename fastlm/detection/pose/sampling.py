@@ -8,10 +8,10 @@ import numpy as np
 from fastlm.core.errors import NoFaceError
 from fastlm.core.scan import Scan
 from fastlm.geometry.cloud import cloud_triangles
-from fastlm.geometry.transforms import compose
+from fastlm.geometry.transforms import IDENTITY, compose
 from fastlm_kernels.arrays import Floats, Ints
 from fastlm_kernels.components import connected_parts
-from fastlm_kernels.sample_surface import sample_surface, triangle_areas
+from fastlm_kernels.sample_surface import longer_edges, running_areas, sample_surface
 
 # Times the edge that nine triangles in ten stay under. A longer one is a backdrop's, or runs to the camera.
 LONGEST_EDGE = 14.0
@@ -33,21 +33,17 @@ class Surface:
     @staticmethod
     def of(scan: Scan) -> "Surface":
         triangles = cloud_triangles(scan.vertices) if scan.triangles is None else scan.triangles
-        some = scan.vertices[triangles[:: max(len(triangles) // SAMPLED, 1)]]
-        with np.errstate(all="ignore"):
-            edges = np.linalg.norm(some[:, 1:] - some[:, :1], axis=2).max(axis=1, initial=0)
-        edges, areas = np.sort(edges[(edges > 0) & (edges < np.inf)]), np.empty(len(triangles))
-        triangle_areas(
-            scan.vertices, triangles, LONGEST_EDGE * edges[len(edges) * 9 // 10] if len(edges) else np.inf, areas
+        edges = np.sort(longer_edges(scan.vertices, triangles, max(len(triangles) // SAMPLED, 1)))
+        running = running_areas(
+            scan.vertices, triangles, LONGEST_EDGE * edges[len(edges) * 9 // 10] if len(edges) else np.inf
         )
-        if not areas.any():
+        if not running[-1:].any():
             raise NoFaceError(f"{scan.name}: no face found: it has no surface")
-        return Surface._weighed(scan.vertices, triangles, areas)
+        return Surface._weighed(scan.vertices, triangles, running)
 
     @staticmethod
-    def _weighed(vertices: Floats, triangles: Ints, areas: Floats) -> "Surface":
-        running = np.cumsum(areas, out=areas)
-        return Surface(vertices, triangles, running, vertices[triangles[np.searchsorted(running, running[-1] / 2), 0]])
+    def _weighed(vertices: Floats, triangles: Ints, running: Floats) -> "Surface":
+        return Surface(vertices, triangles, running, vertices[triangles[running.searchsorted(running[-1] / 2), 0]])
 
     @cached_property
     def parts(self) -> list["Surface"]:
@@ -57,7 +53,10 @@ class Surface:
         counts = np.bincount(labels, areas > 0)
         large = np.flatnonzero(counts > LEAST_PART * counts.sum())
         members = [labels == label for label in large[np.argsort(-counts[large])[:MOST_PARTS]]]
-        return [Surface._weighed(self.vertices, self.triangles.compress(rows, axis=0), areas[rows]) for rows in members]
+        return [
+            Surface._weighed(self.vertices, self.triangles.compress(rows, axis=0), areas[rows].cumsum())
+            for rows in members
+        ]
 
     @property
     def area(self) -> float:
@@ -65,7 +64,7 @@ class Surface:
 
     def thinned(self, area: float, spacing: float) -> Thinned:
         """Scaled as if the surface had `area` mm squared, and `spacing` mm apart."""
-        scale = np.sqrt(area / self.area)
+        scale = (area / self.area) ** 0.5
         points, normals = np.empty((2, max(round(area / spacing**2), 1), 3), np.float32)
         sample_surface(self.vertices, self.triangles, self.running, self.origin, scale, points, normals)
-        return points, normals, compose(scale * np.eye(3), -scale * self.origin)
+        return points, normals, compose(scale * IDENTITY, -scale * self.origin)

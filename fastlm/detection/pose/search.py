@@ -1,6 +1,8 @@
 """The search over scales, for a scan of unknown size that may hold more than one face."""
 
+import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -28,6 +30,11 @@ class Candidate:
     pose: Floats  # from the scan to the working frame
     odds: float  # the log odds that it is a face
     surface: Surface  # the part of the scan in which it was found
+
+    @cached_property
+    def tip(self) -> list[float]:
+        """Of the nose, in the scan."""
+        return list(np.linalg.inv(self.pose)[:3, 3])
 
 
 def search(surface: Surface, estimator: PoseEstimator, cloud: bool) -> list[Candidate]:
@@ -67,12 +74,12 @@ def _companions(
     """Faces off the known one's head, at the smaller sizes that the search has not come to."""
 
     def rest(points: Floats, normals: Floats, to_points: Floats) -> Thinned:
-        to_head = compose(np.eye(3), -HEAD_CENTRE) @ known.pose @ np.linalg.inv(to_points)
-        offsets = move(to_head.astype(np.float32), points)
-        rows = np.flatnonzero(np.einsum("ij,ij->i", offsets, offsets) > HEAD_RADIUS**2)
+        offsets = points - move(to_points, centre).astype(np.float32)
+        radius = HEAD_RADIUS * scale_of(to_points) / scale_of(known.pose)
+        rows = (np.einsum("ij,ij->i", offsets, offsets) > radius**2).nonzero()[0]
         return points.take(rows, axis=0), normals.take(rows, axis=0), to_points
 
-    own = surface.area * scale_of(known.pose) ** 2
+    own, centre = surface.area * scale_of(known.pose) ** 2, move(np.linalg.inv(known.pose), HEAD_CENTRE)
     if own * len(rest(*thinned)[0]) / len(thinned[0]) < LEAST_COMPANION:
         return []
     areas = [_stepped(own * factor) for factor in COMPANIONS if own * factor > 1.45 * searched]
@@ -87,8 +94,9 @@ def _look(
     surface: Surface, points: Floats, normals: Floats, to_points: Floats, estimator: PoseEstimator, thorough: bool
 ) -> list[Candidate]:
     """Propose poses at one scale, refine them, and keep those that end on a face."""
-    poses, odds = propose(points, normals, estimator, thorough=thorough)
-    poses = poses[odds > WORTH_REFINING - 4 * thorough][: 48 if thorough else 4]
+    poses = propose(points, normals, estimator, WORTH_REFINING - 4 * thorough, thorough=thorough)
+    poses = poses[: 48 if thorough else 4]
+    odds: Floats = np.empty(0)
     if thorough:
         turns = [compose(rotation([0, yaw, 0])) for yaw in (-PROFILE, PROFILE)]
         poses = np.concatenate([poses, *(turn @ poses[:8] for turn in turns)])
@@ -101,14 +109,13 @@ def _look(
 
 def _stepped(area: float) -> float:
     """The nearest of some fixed areas, since any change of the area moves every thinned point."""
-    return min(2 ** (np.rint(4 * np.log2(area)) / 4), 2 * AREAS[-1])
+    return min(2 ** (round(4 * math.log2(area)) / 4), 2 * AREAS[-1])
 
 
 def _distinct(candidates: list[Candidate]) -> list[Candidate]:
     kept: list[Candidate] = []
     for one in sorted(candidates, key=lambda one: -one.odds):
-        tip = np.linalg.inv(one.pose)[:3, 3]
-        if all(np.linalg.norm(move(other.pose, tip)) > SAME_FACE for other in kept):
+        if all(math.dist(one.tip, other.tip) * scale_of(other.pose) > SAME_FACE for other in kept):
             kept.append(one)
     return kept
 

@@ -11,7 +11,7 @@ from fastlm.detection.quality.proportions import proportion_fault
 from fastlm.detection.quality.uncertainty import LOST_RADIUS, MANUAL_RADIUS, fit_radii, is_seen
 from fastlm.detection.registration.fit import MIDDLE, Fit
 from fastlm.model import BarycentricPoints, Model, Template
-from fastlm_kernels.arrays import Floats
+from fastlm_kernels.arrays import Bools, Floats
 
 LEAST_ODDS, SAFE_ODDS = 3.5, 8.0  # the pose estimator's log odds of a face
 LEAST_OBSERVED = 0.3  # of the dense points: one side of a turned face has more
@@ -50,9 +50,9 @@ def reasons(
     if source == "stated" and (fault := size_fault(size)):
         found.append(Reason(fault, "stated_unit"))
         size = 1.0
-    if fit.observed.mean() < LEAST_OBSERVED:
-        found.append(Reason(f"only {fit.observed.mean():.0%} of the face is seen", "little_seen"))
-    elif np.median(np.linalg.norm((fit.points - fit.modelled)[SOME][fit.observed[SOME]], axis=1)) > WORST_MISFIT:
+    if (observed := np.count_nonzero(fit.observed) / len(fit.observed)) < LEAST_OBSERVED:
+        found.append(Reason(f"only {observed:.0%} of the face is seen", "little_seen"))
+    elif _is_distorted(fit):
         found.append(
             Reason("the surface is too distorted to trust: it is unlike any face that the model knows", "unlike_model")
         )
@@ -60,11 +60,11 @@ def reasons(
         text = f"the scan is too coarse to trust: its vertices lie {size * fit.spacing:.0f} mm apart"
         found.append(Reason(text, "too_coarse"))
     if uncertainty is not None and fit.constraints:
-        targets, names = _named(fit.constraints.barycentric, barycentric, model.template)
-        settled = np.isin(names, list(manual))
-        radius = np.where(settled, MANUAL_RADIUS, fit_radii(fit, uncertainty, model, targets))
+        targets, names, middle = _named(fit.constraints.barycentric, barycentric, model.template)
+        radius = fit_radii(fit, uncertainty, model, targets)
+        if manual:
+            radius[np.isin(names, list(manual))] = MANUAL_RADIUS
         # An unsure jaw angle or forehead shows in its own radius and visibility, and is no reason to look.
-        middle = np.linalg.norm(targets.on(model.template.vertices), axis=1) < MIDDLE
         lost = middle & is_seen(fit, targets) & (radius > LOST_RADIUS)
         if size * radius.mean() > WORST_MEAN_RADIUS:
             found.append(Reason("the landmarks are uncertain throughout", "uncertain_throughout"))
@@ -75,15 +75,21 @@ def reasons(
     return tuple(found)
 
 
+def _is_distorted(fit: Fit) -> bool:
+    misfits = (fit.points - fit.modelled)[SOME]
+    far = np.einsum("ij,ij->i", misfits, misfits)[fit.observed[SOME]] > WORST_MISFIT**2
+    return bool(2 * np.count_nonzero(far) > len(far))
+
+
 @lru_cache(maxsize=8)
 def _named(
     constraints: BarycentricPoints, landmarks: BarycentricPoints, template: Template
-) -> tuple[BarycentricPoints, np.ndarray]:
-    """The constraints that are landmarks, and the nearest of the result's own, by which a person can correct each.
-
-    The other constraints lie on blank skin, and are always uncertain.
+) -> tuple[BarycentricPoints, np.ndarray, Bools]:
+    """The constraints that are landmarks; the nearest of the result's, by which a person can correct each; and
+    whether each lies in the middle of the face. The other constraints lie on blank skin, and are always uncertain.
     """
     named = constraints.take([row for row, name in enumerate(constraints.names) if not name.startswith("guide")])
     apart = np.linalg.norm(named.on(template.vertices)[:, None] - landmarks.on(template.vertices), axis=2)
     apart[np.equal.outer(np.array(named.names, object), np.array(landmarks.names, object))] = -1
-    return named, np.array(landmarks.names)[apart.argmin(axis=1)]
+    middle = np.linalg.norm(named.on(template.vertices), axis=1) < MIDDLE
+    return named, np.array(landmarks.names)[apart.argmin(axis=1)], middle

@@ -1,5 +1,7 @@
 """The radius that holds the true point 9 times in 10, from features in the fit."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from fastlm.detection.basis import basis_of, constraint_basis
@@ -9,7 +11,8 @@ from fastlm.model import BarycentricPoints, Model
 from fastlm.model.layouts import CalibrationLayout
 from fastlm_kernels.arrays import Floats, Ints
 
-MOSTLY_SEEN = 0.6  # over a half, so that a point between two lips needs both
+MOSTLY_SEEN = 0.6  # over a half, so that a point between open lips needs both
+SHUT = 5.0  # mm between the lips' edges
 LOST_RADIUS = 6.0  # mm: a point that is less sure than this was not recognised, whatever surface lies there
 MANUAL_RADIUS = 1.5  # mm: holds 9 in 10 of one rater's clicks, going by the 1.31 mm between a rater's repeats
 
@@ -51,9 +54,17 @@ def fit_radii(fit: Fit, uncertainty: Floats | None, model: Model, barycentric: B
     """In mm of the working frame, by the fit's own features. NaN where the method that made it is not calibrated."""
     if uncertainty is None or not fit.constraints or not model.calibration:
         return np.full(len(barycentric.names), np.nan)
-    blend = barycentric.on(constraint_basis(basis_of(model), fit.constraints.barycentric).blend)
-    factors = barycentric.on(model.calibration.seen), barycentric.on(model.calibration.unseen)
-    return np.where(is_seen(fit, barycentric), *(np.exp(blend @ uncertainty).T * factors))
+    blend, factors = _calibration_at(barycentric, model, fit.constraints.barycentric)
+    seen, unseen = np.exp(blend @ uncertainty).T * factors
+    return np.where(is_seen(fit, barycentric), seen, unseen)
+
+
+@lru_cache(maxsize=8)
+def _calibration_at(barycentric: BarycentricPoints, model: Model, targets: BarycentricPoints) -> tuple[Floats, Floats]:
+    """(each point's weights (n, L) of the targets, its factors (2, n) if seen and if unseen)."""
+    assert model.calibration
+    factors = [barycentric.on(values) for values in (model.calibration.seen, model.calibration.unseen)]
+    return barycentric.on(constraint_basis(basis_of(model), targets).blend.T), np.array(factors)
 
 
 def validated_radii(fit: Fit, own: Floats, model: Model, barycentric: BarycentricPoints) -> Floats:
@@ -66,7 +77,12 @@ def validated_radii(fit: Fit, own: Floats, model: Model, barycentric: Barycentri
 
 def is_seen(fit: Fit, barycentric: BarycentricPoints) -> np.ndarray:
     """Whether each point rests mostly on vertices where the scan shows skin."""
-    return barycentric.on(fit.seen) > MOSTLY_SEEN
+    share = barycentric.on(fit.seen)
+    seen = share > MOSTLY_SEEN
+    for row in (abs(share - 0.5) < 0.01).nonzero()[0]:  # between shut lips, a scanner shows the edge of one at most
+        lips = barycentric.vertices[row, barycentric.weights[row] > 0.01]
+        seen[row] = np.linalg.norm(np.ptp(fit.points[lips], axis=0)) < SHUT and not fit.covered[lips].any()
+    return seen
 
 
 def visibility(fit: Fit, barycentric: BarycentricPoints, radius: Floats) -> Ints:

@@ -1,16 +1,18 @@
 """Fitting the shape model to target points and to the surface, then bending it through the constraints."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
-from fastlm.detection.basis import Basis, ConstraintBasis, constraint_basis
+from fastlm.detection.basis import Basis, ConstraintBasis, constraint_basis, mix
 from fastlm.detection.constraints import Constraints
-from fastlm.detection.equations import constraint_equations, solve
-from fastlm.detection.registration.point_to_plane import Schedule, point_to_plane
+from fastlm.detection.equations import Equations
+from fastlm.detection.registration.point_to_plane import Schedule, fit_gaps, point_to_plane
 from fastlm.geometry.closest import SurfaceIndex
 from fastlm.model import LandmarkRegressor
 from fastlm_kernels.arrays import Floats
+from fastlm_kernels.constraint_rows import residual_pulls
 from fastlm_kernels.normals import vertex_normals
 
 MISFIT = 0.8  # mm: how far a true target point lies from the best shape in the model's span
@@ -44,32 +46,35 @@ def fit_constrained(
     )
     weights, loads = solution.weights, solution.loads
     if regressor and regressor.correction is not None:
-        change = solution.features @ regressor.correction
+        change = mix(solution.features, _correction(regressor))
         weights, loads = weights + change[: len(weights)], loads + change[len(weights) :].reshape(-1, 3)
     modelled = basis.shape(weights)
-    return modelled, modelled + constraint_basis(basis, constraints.barycentric).carry @ loads
+    return modelled, modelled + constraint_basis(basis, constraints.barycentric).deformation(loads)
+
+
+@lru_cache(maxsize=4)
+def _correction(regressor: LandmarkRegressor) -> Floats:
+    return np.asarray(regressor.correction, np.float16)
 
 
 def solve_constrained(index: SurfaceIndex, basis: Basis, constraints: Constraints, noise: float) -> Solution:
     at_constraints = constraint_basis(basis, constraints.barycentric)
-    skin = (1 - constraints.covered) * (1 - constraints.invented)
-    bare = np.square(at_constraints.blend[basis.rows] @ skin.astype(np.float32))
-    known = constraint_equations(at_constraints, constraints.points, constraints.loosened(MISFIT))
+    mean, modes = at_constraints.mean, at_constraints.modes
+    skin = mix((1 - constraints.covered) * (1 - constraints.invented), at_constraints.blend)[basis.rows]
+    bare = skin * skin / np.float32(noise)
+    known = Equations.standard(len(basis.modes)).with_points(
+        mean, modes, constraints.points, constraints.loosened(MISFIT)
+    )
     start = known.solve()
     normals = vertex_normals(basis.shape(start), basis.triangles)[basis.rows]  # which the steps would hardly change
-    slopes = (normals[:, None] @ basis.at_rows)[:, 0]
-
-    def surface(weights: Floats) -> tuple[Floats, Floats]:
-        return basis.mean[basis.rows] + (basis.at_rows.reshape(-1, len(weights)) @ weights).reshape(-1, 3), normals
+    slopes = basis.slopes(normals)
 
     def step(weights: Floats, _: Floats, gaps: Floats, roots: Floats, tolerance: float) -> Floats:
-        roots = roots * bare / np.float32(noise)
-        return known.with_rows(slopes * roots[:, None], (slopes @ weights + gaps) * roots).solve()
+        return fit_gaps(known, slopes, weights, gaps, roots * bare)
 
-    weights = point_to_plane(index, SCHEDULE, start, surface, step)
-    misses = constraints.points - at_constraints.mean - at_constraints.modes @ weights
-    pulls = MISS_GAIN * (constraints.loosened(1.0) @ misses[..., None]).ravel()
-    features = np.concatenate([weights, pulls, [1]], dtype=np.float32).clip(-WILDEST, WILDEST)
+    weights = point_to_plane(index, SCHEDULE, start, lambda weights: (basis.shape_at_rows(weights), normals), step)
+    misses, pulls = residual_pulls(mean, modes, weights, constraints.points, constraints.loosened(1.0))
+    features = np.concatenate([weights, MISS_GAIN * pulls.ravel(), [1]], dtype=np.float32).clip(-WILDEST, WILDEST)
     return Solution(weights, _loads(misses, at_constraints, constraints), features)
 
 
@@ -77,14 +82,14 @@ def no_skin(basis: Basis, constraints: Constraints) -> Floats:
     """(2, P): the probability that something lies over each dense point, and that its surface was made up."""
     at_constraints = constraint_basis(basis, constraints.barycentric)
     # What looks like skin amid covered points is more often the middle of a palm or a scarf.
-    covered = np.maximum(constraints.covered, AMID * at_constraints.around @ constraints.covered)
-    return np.array([covered, constraints.invented], np.float32) @ at_constraints.blend.T
+    covered = np.maximum(constraints.covered, AMID * np.einsum("lm,m->l", at_constraints.around, constraints.covered))
+    return mix(np.array([covered, constraints.invented]), at_constraints.blend)
 
 
 def bend(points: Floats, at_constraints: ConstraintBasis, constraints: Constraints) -> Floats:
     """Points (P, 3) moved by the smooth field that best explains the constraints."""
     misses = constraints.points - constraints.barycentric.on(points)
-    return points + at_constraints.carry @ _loads(misses, at_constraints, constraints)
+    return points + at_constraints.deformation(_loads(misses, at_constraints, constraints))
 
 
 def _loads(misses: Floats, at_constraints: ConstraintBasis, constraints: Constraints) -> Floats:
@@ -94,7 +99,7 @@ def _loads(misses: Floats, at_constraints: ConstraintBasis, constraints: Constra
     matrix[range(3), :, range(3)] = at_constraints.gram
     # Where well-measured constraints agree that the face leaves the model, it is given the freedom to.
     evident = UNUSUAL**2 * (constraints.loosened(UNUSUAL) @ misses[..., None])[..., 0]
-    unusual = at_constraints.near @ (evident * evident).sum(axis=1)
+    unusual = np.einsum("lm,m->l", at_constraints.near, (evident * evident).sum(axis=1))
     variance = np.minimum(FREEDOM**2 + GROWTH * unusual**3, MOST_VARIANCE)
     matrix[:, each, :, each] += constraints.covariance / variance[:, None, None]
-    return solve(matrix.reshape(3 * count, -1), misses.T.ravel()).reshape(3, count).T
+    return Equations(matrix.reshape(3 * count, -1), misses.T.ravel()).solve().reshape(3, count).T

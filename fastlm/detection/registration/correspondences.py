@@ -3,21 +3,21 @@
 import numpy as np
 
 from fastlm.geometry.closest import Closest, SurfaceIndex
-from fastlm_kernels.arrays import Floats, Ints
+from fastlm_kernels.arrays import Floats
 from fastlm_kernels.correspondence import correspondence_gaps
 
 
 def correspondences(
-    index: SurfaceIndex, points: Floats, normals: Floats, reach: float, agreement: float, guess: Ints | None = None
+    index: SurfaceIndex, points: Floats, normals: Floats, reach: float, agreement: float
 ) -> tuple[Closest, Floats]:
     """(the closest points, the mm to each along the normal). Points and normals are float32.
 
     A gap is NaN past `reach`, past the scan's edge, and where the cosine between the surfaces is below `agreement`.
     """
-    closest, gaps = index.closest(points, reach, guess), np.empty(len(points), np.float32)
+    closest, gaps = index.closest(points, reach), np.empty(len(points), np.float32)
     vertices, triangles = index.mesh.vertices, index.mesh.triangles
     correspondence_gaps(
-        points, normals, closest.points, closest.weights, closest.triangles, vertices, triangles, agreement, gaps
+        points, normals, closest.points, closest.weights, closest.triangles, vertices, triangles, float(agreement), gaps
     )
     return closest, gaps
 

@@ -1,4 +1,4 @@
-"""The fit of a shape model to a face with no landmarks to constraint it (Gilani et al., section 2.4)."""
+"""The fit of a shape model to a face with no landmarks to constrain it (Gilani et al., section 2.4)."""
 
 from dataclasses import replace
 from functools import lru_cache
@@ -7,10 +7,11 @@ import numpy as np
 
 from fastlm.detection.basis import Basis, basis_of
 from fastlm.detection.equations import Equations
-from fastlm.detection.registration.point_to_plane import Schedule, point_to_plane
+from fastlm.detection.registration.point_to_plane import Schedule, fit_gaps, point_to_plane
 from fastlm.geometry.closest import SurfaceIndex
 from fastlm.geometry.priors import mirrored_covariance
 from fastlm.model import Model, ShapeModel
+from fastlm.parallel.threads import blas_alone
 from fastlm_kernels.arrays import Floats
 from fastlm_kernels.normals import vertex_normals
 
@@ -29,21 +30,20 @@ def fit_dense(index: SurfaceIndex, model: Model) -> Floats:
     which lets the model slide into place, and the modes' own variances hold it where the scan has no surface.
     """
     basis = _loosened(model)
-    prior = Equations(np.eye(len(basis.modes)), np.zeros(len(basis.modes)))
+    prior = Equations.standard(len(basis.modes))
 
     def surface(weights: Floats) -> tuple[Floats, Floats]:
         points = basis.shape(weights)
         return points[basis.rows], vertex_normals(points, basis.triangles)[basis.rows]
 
     def step(weights: Floats, normals: Floats, gaps: Floats, roots: Floats, tolerance: float) -> Floats:
-        roots = roots / np.float32(NOISE * tolerance)
-        slopes = ((normals * roots[:, None])[:, None] @ basis.at_rows)[:, 0]
-        return prior.with_rows(slopes, slopes @ weights + gaps * roots).solve()
+        return fit_gaps(prior, basis.slopes(normals), weights, gaps, roots / np.float32(NOISE * tolerance))
 
     return basis.shape(point_to_plane(index, SCHEDULE, np.zeros(len(basis.modes), np.float32), surface, step))
 
 
 @lru_cache(maxsize=4)
+@blas_alone()
 def _loosened(model: Model) -> Basis:
     """The model's modes and some smooth ones more, so that a face need not look like those that the model has seen."""
     mean = model.template.vertices

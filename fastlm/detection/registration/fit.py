@@ -1,6 +1,7 @@
 """A model's template on one face, by any method."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -11,10 +12,11 @@ from fastlm.detection.registration.constrained import bend, fit_constrained, no_
 from fastlm.detection.registration.dense import fit_dense
 from fastlm.detection.registration.gilani import fit_gilani
 from fastlm.detection.registration.occlusion import occlusion_of
-from fastlm.detection.registration.projection import LAST_GAP, LIKELY_COVERED, project
+from fastlm.detection.registration.projection import LIKELY_COVERED, project
 from fastlm.geometry.closest import SurfaceIndex
+from fastlm.geometry.mesh import Mesh
 from fastlm.model import Model
-from fastlm_kernels.arrays import Bools, Floats
+from fastlm_kernels.arrays import Bools, Floats, Ints
 
 MIDDLE = 65.0  # mm from the nose tip: the eyes, nose and mouth
 
@@ -66,7 +68,7 @@ def finish_fit(fit: UnpinnedFit, model: Model, pins: Constraints | None) -> Fit:
     basis, points = basis_of(model), fit.points
     if pins:
         points = bend(points, constraint_basis(basis, pins.barycentric), pins.moved(fit.face.pose))
-    points, seen, observed = project(fit.index, basis, points, np.maximum(fit.covered, fit.invented))
+    points, seen, observed, under = project(fit.index, basis, points, np.maximum(fit.covered, fit.invented))
     covered = ~seen & (fit.covered > np.maximum(fit.invented, LIKELY_COVERED))
     return Fit(
         fit.face,
@@ -76,14 +78,18 @@ def finish_fit(fit: UnpinnedFit, model: Model, pins: Constraints | None) -> Fit:
         seen,
         observed,
         covered,
-        _spacing(fit.index, basis, points),
+        _spacing(fit.face.mesh, under[_middle(basis)]),
         fit.method,
     )
 
 
-def _spacing(index: SurfaceIndex, basis: Basis, points: Floats) -> float:
-    """The side of the square that a vertex has to itself, as the median under the middle of the face."""
-    rows = basis.rows[::4][np.linalg.norm(basis.mean[basis.rows[::4]], axis=1) < MIDDLE]
-    found = index.closest(points[rows], LAST_GAP).triangles
-    a, b, c = index.mesh.vertices[index.mesh.triangles[found[found >= 0]].T]
-    return float(np.sqrt(np.median(np.linalg.norm(np.cross(b - a, c - a), axis=1)))) if len(a) else 0.0
+def _spacing(mesh: Mesh, found: Ints) -> float:
+    """The side of the square that a vertex has to itself, as the median over the triangles that were found."""
+    a, b, c = mesh.vertices.take(mesh.triangles[found[found >= 0]].T, axis=0).astype(np.float64)
+    bb, bc, cc = (np.einsum("ij,ij->i", *edges) for edges in ((b - a, b - a), (b - a, c - a), (c - a, c - a)))
+    return float(abs(np.sort(bb * cc - bc * bc)[len(a) // 2]) ** 0.25) if len(a) else 0.0
+
+
+@lru_cache(maxsize=4)
+def _middle(basis: Basis) -> Ints:
+    return basis.rows[::4][np.linalg.norm(basis.mean[basis.rows[::4]], axis=1) < MIDDLE]

@@ -10,12 +10,14 @@ from fastlm.geometry.mesh import Mesh
 from fastlm.geometry.pca import principal_axes
 from fastlm.geometry.transforms import compose, fit_pose, move
 from fastlm.model import Model
+from fastlm.parallel.threads import blas_alone
 from fastlm_kernels.arrays import Floats, Ints
 
 ENERGY = 0.98  # the share that the paper keeps
 STEPS = 30  # it names no number; by then the points move a few hundredths of a mm a step
 
 
+@blas_alone()
 def fit_gilani(scan: Mesh, model: Model) -> Floats:
     """The model's points (P, 3) on a face, by nearest neighbours, a rigid registration and equation 10, in turn."""
     (rows, axes, extension), mean = _cropped(model), model.template.vertices

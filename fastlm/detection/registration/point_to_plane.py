@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fastlm.detection.equations import Equations
 from fastlm.detection.registration.correspondences import correspondences, robust_weights
 from fastlm.geometry.closest import SurfaceIndex
 from fastlm_kernels.arrays import Floats
@@ -29,12 +30,14 @@ def point_to_plane(
     `surface` gives the points and normals that parameters make. `step` gives better parameters from the present ones,
     the normals, the gaps along them, the roots of the gaps' robust weights, and the step's tolerance.
     """
-    guess = None
     for tolerance in schedule.tolerances:
         points, normals = surface(parameters)
-        closest, gaps = correspondences(
-            index, points, normals, 2 * tolerance + schedule.margin, schedule.agreement, guess
-        )
+        gaps = correspondences(index, points, normals, 2 * tolerance + schedule.margin, schedule.agreement)[1]
         roots = np.sqrt(robust_weights(gaps, tolerance))
-        parameters, guess = step(parameters, normals, np.where(roots > 0, gaps, 0), roots, tolerance), closest.triangles
+        parameters = step(parameters, normals, np.where(roots > 0, gaps, 0), roots, tolerance)
     return parameters
+
+
+def fit_gaps(known: Equations, slopes: Floats, weights: Floats, gaps: Floats, roots: Floats) -> Floats:
+    """Better weights of a shape model, whose modes close the gaps (n,) by slopes (n, K)."""
+    return known.with_rows(slopes, np.einsum("nk,k->n", slopes, weights) + gaps, roots).solve()

@@ -5,13 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastlm.detection.constraints import IDENTITY, Constraints
+from fastlm.detection.constraints import Constraints
+from fastlm.geometry.transforms import IDENTITY
 from fastlm_kernels.arrays import Bools, Floats
 
 BELOW_NOSE, BELOW_MOUTH, HALF_CHIN = -13.0, -41.9, 40.0  # on the mean face
 DROPS = (25.0, 42.0)
 DROP = np.array([0, -1, -0.45])  # the jaw turns about the ears, so it goes back as it falls
 SURE = 1.0  # a sureness that a lower lip has when it is found, and not when a membrane is taken for it
+SAME = 3.0
 LEAST, MARGIN = -0.5, 0.15  # what another start must reach, and gain: on a hidden jaw it would win by chance
 
 
@@ -27,6 +29,11 @@ def dropped_jaws(found: Constraints, mean: Floats) -> Iterator[Constraints]:
     precision = np.where(jaw | upper, 1, 1e-3)[:, None, None] * IDENTITY
     for drop in DROPS:
         yield replace(found, points=np.where(jaw[:, None], mean + drop * DROP, found.points), precision=precision)
+
+
+def differs(points: Floats, others: Floats, mean: Floats) -> bool:
+    """Whether two sets of targets have their jaws too far apart for the fine regressors to bring together."""
+    return bool(np.linalg.norm((points - others)[_jaw(mean)], axis=1).max(initial=0) > SAME)
 
 
 def _jaw(mean: Floats) -> Bools:

@@ -4,8 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastlm.geometry.mesh import Mesh
-from fastlm.geometry.range_map import range_map
 from fastlm.model.layouts import RegressionLayout
 from fastlm_kernels.arrays import Floats, Ints
 from fastlm_kernels.probe_ranges import FEATURES, probe_ranges
@@ -45,10 +43,6 @@ class Patches:
         places, steps = points.reshape(-1, 3).astype(np.float32), self.steps if zoom is None else self.steps * zoom
         probe_ranges(maps, self.matrices, places, self.views, steps, self.pixel, warps, features)
         return features.reshape(-1, 2, features.shape[1])
-
-
-def range_maps(mesh: Mesh, layout: RegressionLayout) -> Floats:
-    return np.array([range_map(mesh, view) for view in layout.views])
 
 
 def triangles_of(outputs: Floats) -> Floats:

@@ -6,21 +6,20 @@ from fastlm.core.scan import Scan
 from fastlm.detection.constraints import Constraints
 from fastlm.detection.pose.face import Face
 from fastlm.detection.sfam.classifying import classify
+from fastlm.detection.sfam.fitting import correlated
 from fastlm.detection.sfam.initial_fit import USUAL_OCCLUSION, initial_fit
 from fastlm.detection.sfam.maps import front_maps
 from fastlm.detection.sfam.similarity import histograms, nearness
 from fastlm.model import Model
+from fastlm.parallel.threads import blas_alone
 
 SUREST_OCCLUSION = 0.9  # what a class alone can say of a point
 INFERRED = 0.15  # the precision of a landmark that was not seen, as a share of a seen one's
 
 
+@blas_alone()
 def sfam_landmarks(face: Face, model: Model, scan: Scan | None = None) -> Constraints:
     """Algorithm 1, for a model that has an SFAM. The scan is needed only for its colours."""
-    from fastlm.detection.sfam.fitting import (
-        correlated,  # loads scipy.optimize, which the default method should not wait for
-    )
-
     sfam, classifier = model.sfam, model.classifier
     assert sfam is not None
     maps = front_maps(face, sfam.layout.view, scan if sfam.texture else None)
