@@ -86,7 +86,8 @@ def main() -> None:
     def try_one(data: bytes) -> None:
         if time.process_time() > began + seconds:
             print(f"No finding in {seconds:g} CPU seconds", flush=True)
-            raise SystemExit(0)
+            SCRATCH.cleanup()
+            os._exit(0)  # atheris takes SystemExit for a finding
         path.write_bytes(data)
         with suppress(FastlmError, *([OverflowError] if INTERPRETED else [])):  # where compiled code gives infinity
             read(path)

@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from benchmarks.accuracy import apart, mean, percent, population, table
+from benchmarks.accuracy import apart, percent, population, table
 from fastlm.cohort import fit_effects
 from fastlm.simulation import Scanner, scan_head
 from fastlm.simulation.head import bulged
@@ -102,9 +102,8 @@ def planted_cheek(bench, run):
         sheet = sheet_of(results, group=groups, person=[number for number, _ in own])
         fit = fit_effects(results, sheet, "group", permutations=PERMUTATIONS)
         effect, away = fit["group"], apart(fit.mean_face.vertices, fit.mean_face.vertices[top])
-        size, best = effect.contrasts[0].outward[top], effect.p_map == effect.p_local
-        near = np.nanargmax(np.where(best, effect.contrasts[0].outward, np.nan))
-        return effect.p <= 0.05, effect.p_local <= 0.05, size, abs(size / CHEEK - 1) <= 0.15, away[near]
+        size, marked = effect.contrasts[0].outward[top], away[effect.p_map <= 0.05] / CHEEK_WIDTH
+        return effect.p <= 0.05, any(marked < 1), any(marked > 3), size, abs(size / CHEEK - 1) <= 0.15
 
     orders = [bench.rng("cheek groups", number).permutation(2 * count) for number in range(bench.count(40))]
     designs = {
@@ -113,10 +112,12 @@ def planted_cheek(bench, run):
     }
     rows = []
     for name, studies in designs.items():
-        whole, local, sizes, close, away = map(np.array, zip(*studies, strict=True))
-        figures = percent(whole), percent(local), sizes.mean(), sizes.std(), percent(close)
-        rows.append((name, len(studies), *figures, mean(away[local])))
-    heading = "Design | Studies | Found by p, % | By p_local, % | Mean size | Its SD | Within 15%, % | Off its place"
+        *hits, sizes, close = map(np.array, zip(*studies, strict=True))
+        rows.append((name, len(studies), *map(percent, hits), sizes.mean(), sizes.std(), percent(close)))
+    heading = (
+        "Design | Studies | Found by p, % | Marked in its place, % | Marked elsewhere, % | Mean size | Its SD"
+        " | Within 15%, %"
+    )
     yield table("planted-cheek", heading, rows)
 
 

@@ -131,7 +131,12 @@ def _effects(gallery: _Gallery, effects: Effects) -> Iterator[dict[str, Any]]:
     faces = Faces(effects.mean_face)
     for effect, contrast, path in drawn_contrasts(effects):
         marked, lengths = effect.p_map <= ALPHA, np.linalg.norm(contrast.shift, axis=1)
-        figure = faces.heat_map(contrast.outward, SIGNED.format("mm"), contrast.label, key_for(contrast), marked)
+        # The file may be shown without the page's caption, and chance alone gives vivid colours.
+        verdict = (
+            f"outlined: corrected p \N{LESS-THAN OR EQUAL TO} {ALPHA}" if marked.any() else "no point is significant"
+        )
+        label = SIGNED.format(f"mm ({verdict})")
+        figure = faces.heat_map(contrast.outward, label, contrast.label, key_for(contrast), marked)
         times = int(np.clip(PLAIN_SHIFT / max(np.nanmax(lengths), 1e-3), 1, 20))
         title = contrast.label + f", drawn {times} times as large" * (times > 1)
         shapes = faces.both_ways(

@@ -16,6 +16,7 @@ from fastlm.geometry.transforms import move, scale_of
 from fastlm.measuring.inputs import as_results, template_of
 from fastlm_kernels.arrays import Bools, Floats
 
+FEWEST_FOR_SPREAD = 5  # faces: a point that only one shows would seem not to vary at all
 OUTLIER_SCORE = 3.5  # robust standard deviations: one normal face in 4,000 lies further out
 MAD_TO_SD = 1.4826
 # The spread of the logarithm of the distance that is assumed at least. A few faces can show far less by chance.
@@ -50,7 +51,8 @@ class Cohort:
         with np.errstate(invalid="ignore"):
             mean = self.gaps.sum(axis=0, where=known) / known.sum(axis=0)
             squares = np.square(self.gaps).sum(axis=0, where=known) / known.sum(axis=0)
-        return mean, np.sqrt((squares - mean**2).clip(0))
+        enough = known.sum(axis=0) >= min(FEWEST_FOR_SPREAD, known.sum(axis=0).max())
+        return mean, np.where(enough, np.sqrt((squares - mean**2).clip(0)), np.nan)
 
 
 def study(

@@ -91,6 +91,7 @@ class Relief:
         mesh = Mesh.of(np.nan_to_num(vertices), triangles[np.isfinite(vertices[triangles]).all(axis=(1, 2))])
         owner = np.full(view.shape, -1, np.int32)
         self._covered = np.isfinite(draw(mesh, view, owner=owner))
+        self._holes = _between(self._covered, 0) & _between(self._covered, 1) & ~self._covered
         under = owner[self._covered]
         self._corners = mesh.triangles[under]
         self._weights = pixel_weights(mesh, view, under, np.argwhere(self._covered)[:, ::-1]).astype(np.float32)
@@ -107,6 +108,7 @@ class Relief:
             colors = key.colors(self._spread(values)) * (AMBIENT + (1 - AMBIENT) * self._light)
         image = np.full((*self._covered.shape, 3), 255, np.uint8)
         image[self._covered] = colors
+        image[self._holes] = UNSEEN  # the paper's white between the lips would pass for a value
         if outline is not None and outline.any():
             from scipy.ndimage import binary_erosion
 
@@ -117,6 +119,12 @@ class Relief:
 
     def _spread(self, values: Floats | Bools) -> Floats:
         return np.einsum("nc,nc->n", self._weights, values.astype(np.float32)[self._corners])
+
+
+def _between(covered: Bools, axis: int) -> Bools:
+    """The pixels with a covered one on each side."""
+    before, after = (np.logical_or.accumulate(one, axis) for one in (covered, np.flip(covered, axis)))
+    return before & np.flip(after, axis)
 
 
 def paint(
@@ -158,6 +166,7 @@ def plate(
     """Images of `Relief` in a row across a page, each under its caption, over the key."""
     from matplotlib.cm import ScalarMappable
     from matplotlib.colors import Normalize
+    from matplotlib.ticker import MaxNLocator
 
     widths = np.array([image.shape[1] / image.shape[0] for image in images])
     tall = min(PANEL, PAGE / widths.sum())
@@ -177,7 +186,7 @@ def plate(
         if key is not None:
             bar = figure.add_axes((0.3, (KEY - 4.5) / height, 0.4, 2.5 / height))
             colors = ScalarMappable(Normalize(key.low, key.high), key.colormap)
-            figure.colorbar(colors, bar, orientation="horizontal", label=label)
+            figure.colorbar(colors, bar, orientation="horizontal", label=label, ticks=MaxNLocator(6, steps=[1, 2, 5]))
     return figure
 
 

@@ -154,3 +154,11 @@ def test_neither_a_scan_nor_a_users_file_is_overwritten(tmp_path):
     (tmp_path / "faces.csv").write_text("mine")
     assert "faces.csv" in run("cohort", tmp_path / "results.h5", "-o", tmp_path, status=2)
     assert (tmp_path / "faces.csv").read_text() == "mine" and not (tmp_path / "cohort.h5").exists()
+
+
+def test_a_point_that_one_face_shows_has_no_spread():
+    results = {str(seed): result_of(face(seed)) for seed in range(6)}
+    chin = header().template.vertices[:, 1] < -60
+    results |= {name: replace(results[name], observed=~chin) for name in "12345"}
+    mean, spread = study(results).gap_moments()
+    assert np.isfinite(mean[chin]).any() and np.isnan(spread[chin]).all() and np.nanmedian(spread) > 0

@@ -6,7 +6,7 @@ from PIL import Image
 
 import fastlm
 from fastlm.picture import paint
-from fastlm.picture.painting import Key
+from fastlm.picture.painting import UNSEEN, Key, Relief
 from fastlm.picture.plots import figure_bytes
 
 
@@ -37,3 +37,11 @@ def test_the_key_spans_the_values_with_round_ends():
 def test_a_wrong_call_is_refused(face, wrong):
     with pytest.raises(fastlm.ArgumentError, match=next(iter(wrong))):
         paint(face, **{"values": face.vertices[:, 0], **wrong})
+
+
+def test_a_hole_in_the_skin_is_grey_and_not_the_white_of_zero(face):
+    around = np.linalg.norm(face.vertices, axis=1) < 15  # the nose's tip
+    relief = Relief(face.vertices, face.triangles[~around[face.triangles].any(axis=1)])
+    image = relief.image(np.ones(len(around)), Key.of(np.ones(1), 1))
+    middle = image[len(image) // 4 : -len(image) // 4, image.shape[1] // 2]
+    assert (middle == UNSEEN).all(axis=1).sum() > 20 and middle.min(axis=1).max() < 255 == image[0, 0, 0]
