@@ -9,6 +9,11 @@ overwrite_option = click.option(
     "--overwrite", is_flag=True, help="Replace a file that was edited or is not this command's; never results or scans."
 )
 only_ok_option = click.option("--only-ok", is_flag=True, help="Leave out the scans that are to review.")
+measures_option = click.option("--measures", metavar="FILE", help="A TOML file of your own measures.")
+units_option = click.option("--units", metavar="UNIT", help="mm, cm, m, in, or mm per unit.  [default: guessed]")
+late_units_option = click.option(
+    "--units", metavar="UNIT", help="mm, cm, m, in, or mm per unit, for scans detected without --units."
+)
 
 
 def parallel_options(command: Callable[..., Any]) -> Callable[..., Any]:

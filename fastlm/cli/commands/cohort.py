@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from fastlm.cli.options import only_ok_option, overwrite_option
+from fastlm.cli.options import late_units_option, only_ok_option, overwrite_option
 from fastlm.cli.progress import Progress, one_line
 from fastlm.cli.running import long_run
 
@@ -32,7 +32,7 @@ LISTED = 10  # outliers that are named
 @only_ok_option
 @click.option("--components", type=click.IntRange(0, 500), default=20, show_default=True, help="How many to keep.")
 @click.option("--drawn", type=click.IntRange(0, 500), default=10, show_default=True, help="How many of them to draw.")
-@click.option("--units", metavar="UNIT", help="mm, cm, m, in, or mm per unit, for scans detected without --units.")
+@late_units_option
 @click.option("--page/--no-page", default=True, help="Write index.html and its figures.  [default: yes]")
 @click.option("--maps/--no-maps", default=True, help="Write each face's asymmetry as a coloured mesh.  [default: yes]")
 @click.option(

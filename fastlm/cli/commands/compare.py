@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from fastlm.cli.options import overwrite_option, parallel_options
+from fastlm.cli.options import measures_option, overwrite_option, parallel_options
 from fastlm.cli.progress import Progress, one_line
 from fastlm.cli.running import long_run
 from fastlm.core.errors import ArgumentError
@@ -19,7 +19,7 @@ from fastlm.core.errors import ArgumentError
 @click.option("--pairs", metavar="TABLE", help="A CSV or Excel sheet whose columns before and after name scans.")
 @click.option("--stable", metavar="A,B,...", help="The regions that did not move.  [default: found]")
 @click.option("--units", metavar="UNIT", help="mm, cm, m, in, or mm per unit; or two, as mm,m.  [default: guessed]")
-@click.option("--measures", metavar="FILE", help="A TOML file of your own measures.")
+@measures_option
 @click.option("--model", metavar="FILE", help="A model file.  [default: the shipped model]")
 @click.option("--landmark-set", metavar="NAME", help="One of the model's landmark sets.  [default: its first]")
 @overwrite_option

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from fastlm.cli.options import parallel_options
+from fastlm.cli.options import parallel_options, units_option
 from fastlm.cli.progress import Progress, one_line
 from fastlm.cli.running import long_run, say_if_unmerged
 from fastlm.core.shell import quote
@@ -21,7 +21,7 @@ LISTED = 10  # the most lines of one kind in the summary; failures are all liste
 @click.option("-o", "--output", metavar="FILE", required=True, help="The results file to make, or to add to.")
 @click.option("--model", metavar="FILE", help="A model file.  [default: the shipped model]")
 @click.option("--method", metavar="NAME", default="auto", show_default=True, help="auto, dense, gilani or sfam.")
-@click.option("--units", metavar="UNIT", help="mm, cm, m, in, or a number of mm per unit.  [default: guessed]")
+@units_option
 @click.option("--landmark-set", metavar="NAME", help="One of the model's landmark sets.  [default: its first]")
 @click.option("--hints", metavar="DIR", help="Landmark files, named after scans, with three or more rough points.")
 @click.option("--pictures", metavar="DIR", type=click.Path(file_okay=False), help="Draw a PNG of each scan there.")

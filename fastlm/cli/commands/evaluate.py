@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from fastlm.cli.options import names_option, only_ok_option, overwrite_option
+from fastlm.cli.options import measures_option, names_option, only_ok_option, overwrite_option
 from fastlm.cli.progress import one_line
 
 PLOTS = "bland_altman.pdf"
@@ -21,7 +21,7 @@ PLOTS = "bland_altman.pdf"
 @click.option("--plot", metavar="FILE.png", help="Draw the cumulative error there, by landmark or by group.")
 @click.option("-o", "--output", metavar="FILE.csv", help="Write each label's error there.")
 @click.option("--tables", metavar="DIR", help="Write a validation paper's tables and Bland-Altman plots there.")
-@click.option("--measures", metavar="FILE", help="A TOML file of your own measures.")
+@measures_option
 @only_ok_option
 @overwrite_option
 def command(

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from fastlm.cli.options import only_ok_option, overwrite_option
+from fastlm.cli.options import late_units_option, only_ok_option, overwrite_option
 from fastlm.cli.progress import Progress, one_line
 from fastlm.cli.running import long_run
 
@@ -25,7 +25,7 @@ from fastlm.cli.running import long_run
     "--subjects", metavar="SHEET", help="Add a CSV or Excel sheet's columns, to a CSV or in NAME_subjects.csv."
 )
 @click.option("--scaling/--no-scaling", default=True, help="With --aligned: bring faces to one size.  [default: yes]")
-@click.option("--units", metavar="UNIT", help="mm, cm, m, in, or mm per unit, for scans detected without --units.")
+@late_units_option
 @only_ok_option
 @overwrite_option
 def command(results: str, output: str, scans: bool, **options: Any) -> None:

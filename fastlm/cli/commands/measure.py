@@ -4,7 +4,7 @@ from collections import Counter
 
 import click
 
-from fastlm.cli.options import only_ok_option, overwrite_option, parallel_options
+from fastlm.cli.options import late_units_option, measures_option, only_ok_option, overwrite_option, parallel_options
 from fastlm.cli.progress import Progress, one_line
 from fastlm.cli.running import long_run
 from fastlm.core.errors import ArgumentError
@@ -15,9 +15,9 @@ LISTED = 3  # the commonest reasons for an empty value
 @click.command()
 @click.argument("results", metavar="RESULTS.h5")
 @click.option("-o", "--output", metavar="FILE", required=True, help="The CSV file to write.")
-@click.option("--measures", metavar="FILE", help="A TOML file of your own measures.")
+@measures_option
 @click.option("--standard/--no-standard", default=True, help="Take the standard measures too.  [default: yes]")
-@click.option("--units", metavar="UNIT", help="mm, cm, m, in, or mm per unit, for scans detected without --units.")
+@late_units_option
 @click.option("--wide", is_flag=True, help="One row for each scan, and not for each scan and measure.")
 @click.option("--subjects", metavar="SHEET", help="A CSV or Excel sheet whose columns to add, by scan id.")
 @click.option("--norms", metavar="FILE", help="Add z, from `fastlm norms` or the 3D Facial Norms table.")

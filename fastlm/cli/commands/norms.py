@@ -2,7 +2,7 @@
 
 import click
 
-from fastlm.cli.options import overwrite_option, parallel_options
+from fastlm.cli.options import late_units_option, measures_option, overwrite_option, parallel_options
 from fastlm.cli.progress import Progress, one_line
 from fastlm.cli.running import long_run
 from fastlm.core.errors import ArgumentError
@@ -15,8 +15,8 @@ from fastlm.core.errors import ArgumentError
 @click.option("--population", metavar="TEXT", help="Who the controls are. It is given with every z.")
 @click.option("--where", metavar="COLUMN=VALUE", help="Only these rows are controls, as in group=control.")
 @click.option("--person", metavar="COLUMN", help="The column that tells whose each scan is, or none.")
-@click.option("--measures", metavar="FILE", help="A TOML file of your own measures.")
-@click.option("--units", metavar="UNIT", help="mm, cm, m, in, or mm per unit, for scans detected without --units.")
+@measures_option
+@late_units_option
 @overwrite_option
 @parallel_options
 def command(

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from fastlm.cli.options import overwrite_option
+from fastlm.cli.options import overwrite_option, units_option
 from fastlm.cli.progress import Progress, one_line
 from fastlm.cli.running import long_run, say_if_unmerged
 
@@ -14,7 +14,7 @@ from fastlm.cli.running import long_run, say_if_unmerged
 @click.command()
 @click.argument("frames", metavar="FRAME|DIR...", nargs=-1, required=True)
 @click.option("-o", "--output", metavar="FILE", required=True, help="The results file to make, or to add to.")
-@click.option("--units", metavar="UNIT", help="mm, cm, m, in, or a number of mm per unit.  [default: guessed]")
+@units_option
 @click.option("--fps", type=click.FloatRange(min=0, min_open=True), help="Frames a second, for times in seconds.")
 @click.option("--rest", metavar="ID", help="The frame at rest, by id or number.  [default: the first that is ok]")
 @click.option("--model", metavar="FILE", help="A model file.  [default: the shipped model]")

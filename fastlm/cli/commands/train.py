@@ -2,7 +2,7 @@
 
 import click
 
-from fastlm.cli.options import names_option, overwrite_option, parallel_options
+from fastlm.cli.options import names_option, overwrite_option, parallel_options, units_option
 from fastlm.cli.progress import Progress, one_line
 from fastlm.cli.running import long_run
 from fastlm.core.shell import quote
@@ -17,7 +17,7 @@ FEW_PEOPLE = 50  # below this, the patches' modes hold nearly all of each face's
 @click.option("-o", "--output", metavar="FILE", required=True, help="The model file to write.")
 @click.option("--base", metavar="FILE", help="The model to start from.  [default: the shipped model]")
 @click.option("--occlusions", metavar="CSV", help="A table of scans and their occlusion classes, to learn those too.")
-@click.option("--units", metavar="UNIT", help="mm, cm, m, in, or a number of mm per unit.  [default: guessed]")
+@units_option
 @overwrite_option
 @parallel_options
 def command(
