@@ -73,7 +73,7 @@ def detect_many(
     nothing: it is recorded. `hints` is a folder or table of landmarks, a mapping from id to Landmarks, or the same
     Landmarks for all. `carry` is a results file whose corrections, decisions, scales and hints come over.
     `executor` is an Executor, a Dask client or a scheduler's address. `progress` gets (done, total), and `on_failure`
-    each failure's message.
+    each failure's message. A few scans that are added to a file of over 64 MB stay in the journal beside it.
     """
     check_parallelism(jobs, executor)
     scans, folder = name_scans(paths, root, Path(output))
@@ -117,7 +117,7 @@ def run_scans(
     files = _files(scans)
     hints_of, warnings = read_hints(hints, files, setup.model)
     try:
-        writer = ResultsWriter(output, replace(header, root=folder or ""), files.values())
+        writer = ResultsWriter(output, replace(header, root=folder or ""), files.values(), brief=True)
     except MadeOtherwise as error:
         raise MadeOtherwise(f"{error}; {moving_advice(Path(output), folder, header, setup.model)}") from None
     with writer, Runner(writer, setup, jobs, executor, on_compile) as runner:
@@ -128,6 +128,7 @@ def run_scans(
             return _scan(scans[scan_id])
 
         touched = {i for i in scans if not (writer.has(i) and is_untouched(scan_of(i), writer.source(i)))}
+        writer.expect(len(touched))
         look = partial(runner.look, scan_of)
         renamed, stranded = follow_scans(writer, files, touched, look)
         touched.update(renamed.values(), renamed)

@@ -13,6 +13,7 @@ from PIL import Image
 import fastlm
 from fastlm import ArgumentError, Landmarks, Scan, detect_many, open_results
 from fastlm.batch.fingerprint import hash_textures, same_textures, stamp
+from fastlm.batch.store import appending
 from tests.batch.runs import assert_as_serial, command, multiply
 from tests.batch.store.made_up import assert_same
 
@@ -29,6 +30,19 @@ def test_the_file_holds_what_detect_gives_and_where_it_came_from(cohort):
         assert (source.path, source.sha256) == (str(scan), hashlib.sha256(scan.read_bytes()).hexdigest())
         assert source.fastlm_version == fastlm.__version__
         assert (results.header.model_digest, results.header.root) == (fastlm.load_model().digest, str(scan.parent))
+
+
+def test_a_large_file_is_not_rewritten_for_one_scan_until_its_journal_is_long(cohort, scans, monkeypatch):
+    detect_many(["scans/0.ply", "scans/1.ply"], "results.h5", jobs=1)
+    before = Path("results.h5").read_bytes()
+    monkeypatch.setattr(appending, "QUICK_MERGE_BYTES", 0)
+    monkeypatch.setattr(appending, "JOURNAL_SHARE", 150_000 / len(before))  # one result and a half
+    assert "fastlm merge results.h5" in command("detect scans/2.ply -o results.h5").stderr
+    assert Path("results.h5").read_bytes().startswith(before)
+    assert_as_serial("results.h5", cohort, IDS[:3])
+    assert detect_many("scans", "results.h5", jobs=1).processed == 1
+    assert not Path("results.h5.journal").exists()
+    assert_as_serial("results.h5", cohort, IDS)
 
 
 def test_a_script_with_no_guard_runs_in_parallel_silently_and_loads_no_kernels_itself(cohort, scans):

@@ -87,9 +87,10 @@ class Appender(Results):
         if parts := [(entry, start) for (entry, _), start in zip(gathered, starts, strict=False)]:
             self._append({"kind": "together", "parts": parts}, b"".join(data for _, data in gathered))
 
-    def is_worth_merging(self) -> bool:
-        """Whether a merge after a few edits is quick, or due. A file of an older format is always merged."""
-        size, journal = self._target.stat().st_size, self._journal.end if self._journal else 0
+    def is_worth_merging(self, more: int = 0) -> bool:
+        """Whether a merge is quick, or due, after so many `more` results. A file of an older format always is."""
+        size = self._target.stat().st_size
+        journal = (self._journal.end if self._journal else 0) + more * self._dtype.itemsize
         return size <= QUICK_MERGE_BYTES or journal > JOURNAL_SHARE * size or self._file.version < schema.VERSION
 
     def _sync(self) -> None:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -65,7 +65,7 @@ class StoredFile:
         rows, values = self._chunks.get(name, (range(0), np.empty(0)))
         if row not in rows:
             with self._reading():
-                step = _chunk_rows(self._datasets[name])
+                step = len(rows) or _chunk_rows(self._datasets[name])
             rows = range(row - row % step, row - row % step + step)
             values = self.read(name, slice(rows.start, rows.stop))
             self._chunks[name] = rows, values
@@ -94,9 +94,12 @@ class StoredFile:
         for group, fields in schema.GROUPS.items():
             for field_name, field in fields.items():
                 name = f"{group}/{field_name}"
-                if name in self._file:
+                with suppress(KeyError):
                     datasets[name] = self._file[name]
+                if name in datasets:
                     field.check(name, datasets[name], sizes)
+                elif name in self._file:
+                    raise SchemaError(f"the file is damaged: {name} cannot be opened")
                 elif field.since > self.version:
                     default = np.bytes_(field.default.encode()) if field.dtype == TEXT else field.default
                     value = np.array(default, None if field.dtype == TEXT else field.dtype)

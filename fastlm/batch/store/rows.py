@@ -11,6 +11,7 @@ from fastlm.batch.store.records import Header, Source
 from fastlm.core.landmarks import Landmarks
 from fastlm.core.reasons import Reason
 from fastlm.core.result import VISIBILITIES, Result
+from fastlm_kernels.arrays import Floats
 from fastlm_schema import results as schema
 from fastlm_schema.field import TEXT, SchemaError
 
@@ -86,18 +87,26 @@ def result_arrays(result: Result, automatic: Landmarks | None, header: Header) -
         "uncertainty": [result.uncertainty[name] for name in names],
         "visibility": [VISIBILITIES.index(result.visibility[name]) for name in names],
         "dense_origin": origin,
-        "dense_offsets": result.dense - origin,
+        "dense_offsets": shifted(result.dense, -origin),
         "observed": result.observed,
         "pose": result.pose,
         "mm_per_unit": result.mm_per_unit,
     }
 
 
+def shifted(points: Floats, shift: Floats) -> Floats:
+    """points (n, 3) + shift, in double precision. NumPy's own way, row by row, takes four times as long."""
+    moved = np.array(points, np.float64)
+    for axis, step in enumerate(shift):
+        moved[:, axis] += step
+    return moved
+
+
 def result_from(arrays: Mapping[str, Any], text: Callable[[str], str], header: Header) -> Result:
     names = header.landmark_names
     return Result(
         landmarks=Landmarks(names, arrays["landmarks"]),
-        dense=arrays["dense_offsets"] + arrays["dense_origin"],
+        dense=shifted(arrays["dense_offsets"], arrays["dense_origin"]),
         triangles=header.template.triangles,
         template_id=header.template.id,
         observed=arrays["observed"].copy(),

@@ -36,8 +36,8 @@ class ResultsWriter(Appender):
 
     With a header it makes the file, or checks that the file was made the same way. Without one, the file must exist.
     The file is closed to whoever may not read a scan that is added to it. `sources` are the files that a new one will
-    be filled from, so that it is private from the start. `brief` is for a few edits: a large file is then neither
-    read through nor merged, and they stay in its journal.
+    be filled from, so that it is private from the start. With `brief`, a large file is neither read through
+    nor merged for a few changes, which stay in its journal.
     """
 
     def __init__(
@@ -79,6 +79,11 @@ class ResultsWriter(Appender):
     def interrupted(self) -> frozenset[str]:
         """The scans that were started and never finished."""
         return frozenset(self._started)
+
+    def expect(self, count: int) -> None:
+        """If so many new results will lead to a merge, read the file through, so that damage shows before the work."""
+        if self.is_worth_merging(count):
+            self._file.verify()
 
     def start(self, scan_id: str) -> None:
         """Note that work on a scan begins, so that the next writer knows what may have ended this one."""
