@@ -17,7 +17,8 @@ from fastlm.core.texture import IMAGE_FAULTS
 from fastlm.core.units import parse_units
 from fastlm.core.writing.access import common_readers, readers_of
 from fastlm.export.frames import frame_named, pose_in
-from fastlm.export.results import Exported, scale_notes, status_notes, withdraw
+from fastlm.export.notes import scale_notes, status_notes, withdraw
+from fastlm.export.results import Exported
 from fastlm.formats.files import PathLike
 from fastlm.formats.id_paths import path_for, paths_for
 from fastlm.formats.scans.textured import IMAGE_SUFFIXES, textured_files
@@ -79,8 +80,7 @@ def export_scans(
                 writer = outputs_with(sources=images) if is_private else outputs
                 for path, content in files.items():
                     writer.check(path, content=partial(bytes, content))
-                for path, content in files.items():
-                    writer.write(path, content)
+                writer.write_all(files.items())
                 scales[scan_id] = scale
                 if said := scan.notes + (scan.texture.notes if scan.texture else ()):
                     remarks[scan_id] = said[0]

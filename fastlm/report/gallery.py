@@ -9,7 +9,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from fastlm.core.writing.access import common_readers, readers_of, restrict
-from fastlm.core.writing.atomic import leftovers, replacing
+from fastlm.core.writing.atomic import Note, leftovers, replacing
 
 MOST_EMBEDDED = 200  # pictures, some 12 MB: a page that opens at once and that mail still carries
 OURS = re.compile(r"[0-9a-f]{32}(-stand-in)?\.(jpg|part)")
@@ -18,7 +18,7 @@ OURS = re.compile(r"[0-9a-f]{32}(-stand-in)?\.(jpg|part)")
 class Gallery:
     """Pictures by name. A folder keeps them from one report to the next."""
 
-    def __init__(self, page: Path, count: int, readers: int, note: Path) -> None:
+    def __init__(self, page: Path, count: int, readers: int, note: Note) -> None:
         self._note = note
         self._readers = common_readers(readers, readers_of([page], page.parent))  # a page may have been made private
         self.folder = page.with_name(f"{page.stem}_pictures")

@@ -11,7 +11,7 @@ from fastlm.batch.store import Results
 from fastlm.core.errors import ArgumentError
 from fastlm.core.result import EXCLUDED
 from fastlm.core.version import __version__
-from fastlm.core.writing.atomic import note_beside
+from fastlm.core.writing.atomic import Note
 from fastlm.formats.files import PathLike, suffix_of
 from fastlm.formats.table import encoded
 from fastlm.parallel.workers import Crash, Workers, jobs_for
@@ -54,7 +54,8 @@ def write_report(
     moved = [] if root is None else [Path(root, scan_id) for scan_id in ids]
     outputs = outputs_from(results, "report", sources=moved, overwrite=overwrite)
     outputs.check(path)
-    gallery = Gallery(Path(path), len(ids), outputs.readers(path), note_beside(results.path))
+    note = Note(results.path)
+    gallery = Gallery(Path(path), len(ids), outputs.readers(path), note)
     entries: list[Entry] = []
     waiting: list[tuple[Entry, str]] = []
     stand_ins: dict[str, str] = {}
@@ -73,7 +74,7 @@ def write_report(
                 waiting.append((entry, name))
                 yield subject
 
-    with Workers(jobs_for(len(ids) // SCANS_PER_JOB, jobs, executor), executor, on_compile) as workers:
+    with note.kept(), Workers(jobs_for(len(ids) // SCANS_PER_JOB, jobs, executor), executor, on_compile) as workers:
         for drawn, (index, outcome) in enumerate(workers.unordered(draw, subjects(), color), 1):
             jpeg, remark = (b"", "No picture: drawing it crashed") if isinstance(outcome, Crash) else outcome
             entry, name = waiting[index]

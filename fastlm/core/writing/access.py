@@ -49,6 +49,8 @@ def create_file(path: Path, readers: int = EVERYONE, like: Path | None = None) -
 
 def create_folder(folder: Path, readers: int = EVERYONE) -> None:
     """Make a folder and those above it, for these readers. One that exists is the user's, and stays as it is."""
+    if os.path.isdir(folder):
+        return
     for missing in reversed([one for one in (folder, *folder.parents) if not os.path.isdir(one)]):
         missing.mkdir(0o777 & _mask(readers), exist_ok=True)
         _give(missing, readers)

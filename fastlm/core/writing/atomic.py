@@ -4,7 +4,8 @@ import os
 import re
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
+from functools import cache, partial
 from pathlib import Path
 
 from fastlm.core.errors import OutputError
@@ -22,13 +23,13 @@ def replacing(
     readers: int = EVERYONE,
     *,
     durable: bool = True,
-    note: Path | None = None,
+    note: "Note | None" = None,
     over_results: bool = False,
 ) -> Iterator[Path]:
     """Yield an empty file beside `path`, which takes its place, mode and group if the block ends well.
 
-    It is closed to all but `readers`. Unless `durable`, a power cut may damage it. `note` is a file that names it for
-    as long as it exists, so that `remove_noted` finds it after a kill. Only the store writes `over_results`.
+    It is closed to all but `readers`. Unless `durable`, a power cut may damage it. `note` names it for as long as it
+    exists. Only the store writes `over_results`.
     """
     target = Path(path)
     if TEMPORARY.fullmatch(target.name):  # a caller is replacing already, and has handed its file to a writer
@@ -37,11 +38,11 @@ def replacing(
     if not over_results:
         spare_results(target)
     temporary = target.parent / f".{short_name(target)}.{secrets.token_hex(4)}.tmp"
-    with naming_failure(target):
+    with naming_failure(target), note.kept() if note else nullcontext():
         create_folder(target.parent, readers)
         try:
             if note:
-                _leave_note(note, temporary)
+                note.add(temporary)
             create_file(temporary, readers, like=target)
             mode = temporary.stat().st_mode
             if read_only := not mode & 0o200:
@@ -53,11 +54,9 @@ def replacing(
             if read_only:
                 temporary.chmod(mode)
             replace_file(temporary, target)
-        finally:
+        except BaseException:
             temporary.unlink(missing_ok=True)
-            if note:
-                with suppress(OSError):
-                    note.unlink()
+            raise
 
 
 @contextmanager
@@ -83,10 +82,38 @@ def leftovers(folder: Path) -> dict[str, list[Path]]:
     return found
 
 
-def note_beside(source: str | os.PathLike[str]) -> Path:
-    """A new name for a note about a file that is being made from `source`."""
-    real = Path(os.path.realpath(source))
-    return real.with_name(f".{short_name(real)}.{secrets.token_hex(4)}.writing")
+class Note:
+    """A file beside `source` that names the files being made from it, for `remove_noted` to find after a kill."""
+
+    def __init__(self, source: str | os.PathLike[str]) -> None:
+        real = Path(os.path.realpath(source))
+        self._path = real.with_name(f".{short_name(real)}.{secrets.token_hex(4)}.writing")
+        self._keepers = 0
+        self._places = cache(self._ways_to)
+
+    @contextmanager
+    def kept(self) -> Iterator[None]:
+        """The note goes when the outermost block ends. One round many files saves making it for each."""
+        self._keepers += 1
+        try:
+            yield
+        finally:
+            self._keepers -= 1
+            if not self._keepers:
+                with suppress(OSError):
+                    self._path.unlink()
+
+    def add(self, temporary: Path) -> None:
+        places = (os.path.join(folder, temporary.name) for folder in self._places(temporary.parent))
+        # Results may be read from a folder that takes no file.
+        with suppress(OSError), open(self._path, "ab", buffering=0, opener=partial(os.open, mode=0o600)) as file:
+            file.write(b"".join(os.fsencode(place) + b"\0" for place in places))
+
+    def _ways_to(self, folder: Path) -> list[str]:
+        ways = [os.path.realpath(folder)]
+        with suppress(ValueError):  # they lie on different drives
+            ways.append(os.path.relpath(ways[0], self._path.parent))  # for a study that is moved as a whole
+        return ways
 
 
 def remove_noted(source: str | os.PathLike[str]) -> None:
@@ -104,12 +131,3 @@ def remove_noted(source: str | os.PathLike[str]) -> None:
                 raise OutputError(
                     f"{error.filename}: an unfinished output left it, and it cannot be deleted: {error.strerror}"
                 ) from error
-
-
-def _leave_note(note: Path, temporary: Path) -> None:
-    places = [os.path.realpath(temporary)]
-    with suppress(ValueError):  # they lie on different drives
-        places.append(os.path.relpath(places[0], note.parent))  # for a study that is moved as a whole
-    with suppress(OSError):  # results may be read from a folder that takes no file
-        note.touch(0o600)
-        note.write_bytes(b"\0".join(map(os.fsencode, places)))

@@ -1,15 +1,16 @@
 """The one way in which a command writes: `Outputs.check` before the work, and `write` or `writing` after it."""
 
 import os
+import stat
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import cache, cached_property
 from pathlib import Path
 
 from fastlm.core.errors import ArgumentError, OutputError
 from fastlm.core.sharing import delete_file
 from fastlm.core.writing.access import readers_of, restrict
-from fastlm.core.writing.atomic import leftovers, naming_failure, note_beside, replacing, short_name
+from fastlm.core.writing.atomic import Note, leftovers, naming_failure, replacing, short_name
 from fastlm.core.writing.irreplaceable import may_be_scan, spare_results
 from fastlm.core.writing.seals import add_to_record, digest_of, fill_seal, read_record, read_seal
 
@@ -40,7 +41,7 @@ class Outputs:
         self._kind, self._overwrite = kind, overwrite
         self._sources, self._inputs = [*filter(None, sources)], [*filter(None, inputs)]
         self._folder = None if folder is None else Path(folder)
-        self._note = None if results is None else note_beside(results)
+        self._note = None if results is None else Note(results)
         self._readers = cache(lambda home: readers_of(self._sources, home))
         self._record, self._leftovers = cache(read_record), cache(leftovers)
         self._vouched: set[Path] = set()
@@ -68,24 +69,18 @@ class Outputs:
 
     def write(self, path: PathLike, content: bytes, *, durable: bool = True) -> None:
         """Check and write a file. Unless `durable`, a power cut may damage it."""
-        with self.writing(path, durable=durable) as temporary:
+        with self._writing(Path(path), durable, content) as temporary:
             temporary.write_bytes(content)
 
-    @contextmanager
-    def writing(self, path: PathLike, *, durable: bool = True) -> Iterator[Path]:
+    def write_all(self, files: Iterable[tuple[Path, bytes]]) -> None:
+        """The same for a file of each scan. Only one that takes the place of another is durable."""
+        with self._note.kept() if self._note else nullcontext():
+            for path, content in files:
+                self.write(path, content, durable=os.path.lexists(path))
+
+    def writing(self, path: PathLike, *, durable: bool = True) -> AbstractContextManager[Path]:
         """Yield a file to fill, or to hand to a writer such as `write_csv`. It becomes `path` if that is allowed."""
-        path = Path(path)
-        home = self._home(path)
-        for leftover in self._leftovers(path.parent).pop(short_name(path), ()):
-            with suppress(OSError):
-                leftover.unlink()
-        with replacing(path, self._readers(home), durable=durable, note=self._note) as temporary:
-            yield temporary
-            digest = digest_of(temporary, self._kind)
-            self._decide(path, lambda: digest)  # again, since a person may have saved it during the work
-            if not fill_seal(temporary, digest):  # before the file is there, so that no kill leaves an unknown output
-                add_to_record(home, digest, self._readers(home), known=self._record(home))
-        self._written[_identity(path)] = path
+        return self._writing(Path(path), durable, None)
 
     def keep(self, path: PathLike) -> None:
         """An earlier output is still right, and only has to be as private as its sources have become."""
@@ -102,6 +97,20 @@ class Outputs:
     def readers(self, path: PathLike) -> int:
         """Who may read the output at `path`, as `fastlm.core.writing.access` counts them."""
         return self._readers(self._home(Path(path)))
+
+    @contextmanager
+    def _writing(self, path: Path, durable: bool, content: bytes | None) -> Iterator[Path]:
+        home = self._home(path)
+        for leftover in self._leftovers(path.parent).pop(short_name(path), ()):
+            with suppress(OSError):
+                leftover.unlink()
+        with replacing(path, self._readers(home), durable=durable, note=self._note) as temporary:
+            yield temporary
+            digest = digest_of(temporary if content is None else content, self._kind)
+            self._decide(path, lambda: digest)  # again, since a person may have saved it during the work
+            if not fill_seal(temporary, digest):  # before the file is there, so that no kill leaves an unknown output
+                add_to_record(home, digest, self._readers(home), known=self._record(home))
+        self._written[_identity(path)] = path
 
     def _decide(self, path: Path, new_digest: Callable[[], str] | None, opening: bytes | None = None) -> None:
         _check_place(path)
@@ -139,10 +148,10 @@ class Outputs:
 
 
 def _check_place(path: Path) -> None:
-    with suppress(FileNotFoundError, NotADirectoryError):
-        path.stat()  # a loop of links, or a name that is too long
-    if path.exists() and not path.is_file():
-        raise OutputError(f"{path}: cannot be written: it is {'a folder' if path.is_dir() else 'not an ordinary file'}")
+    with suppress(FileNotFoundError, NotADirectoryError):  # but not a loop of links, or a name that is too long
+        if not stat.S_ISREG(path.stat().st_mode):
+            kind = "a folder" if path.is_dir() else "not an ordinary file"
+            raise OutputError(f"{path}: cannot be written: it is {kind}")
     folder = next(parent for parent in path.absolute().parents if os.path.lexists(parent))
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise OutputError(f"{path}: cannot be written: {folder} takes no new file")
