@@ -1,7 +1,6 @@
 """Distances, angles, indices, areas and asymmetry, each with an uncertainty."""
 
-from fastlm.measuring.definitions import Measure
-from fastlm.measuring.measurements import Measurements, Scores
-from fastlm.measuring.table import measure
+import lazy_loader
 
-__all__ = ["Measure", "Measurements", "Scores", "measure"]
+# The stub beside this file lists the names. Each is imported on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,5 +1,6 @@
 """How a face differs from its own mirror image."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,6 +22,7 @@ COLOUR_LIMIT = 4.0  # mm: one scale for every face's map, on which ordinary asym
 OUTLYING = 3.0  # median gaps: a gap this wide counts a quarter, so that a swelling does not tilt the mirror image
 SMALLEST_GAP = 0.02  # mm: the floor of that median
 SLIDING = 0.01  # the weight of a gap along the skin, where points are placed less surely than across it
+MIRRORING = compose(np.diag(FLIP))
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,9 +42,9 @@ class Mirror:
         corners = mesh.vertices[mesh.triangles]
         normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
         self._triangles = mesh.triangles if normals[:, 2].sum() > 0 else mesh.triangles[:, ::-1].copy()
-        self._areas = np.zeros(len(mesh.vertices))
-        np.add.at(self._areas, mesh.triangles, np.linalg.norm(normals, axis=1)[:, None])
-        self._paired = self._areas > 0
+        shares = np.linalg.norm(normals, axis=1).repeat(3)
+        self._areas = np.bincount(mesh.triangles.ravel(), shares, len(mesh.vertices)).astype(float)
+        self._paired, self._fewest = self._areas > 0, FEWEST_PAIRS * self._areas.sum()
         self._chords = np.zeros(len(mesh.vertices), np.float32)
         if template.mirror is not None:
             self._partners: Ints = template.mirror[:, None].astype(np.int32)
@@ -63,25 +65,24 @@ class Mirror:
 
     def asymmetry(self, dense: Floats, observed: Bools) -> Asymmetry:
         """Of dense points (P, 3) in mm, near the origin."""
-        used = self._paired & observed & observed.take(self._partners.T).all(axis=0)
-        if (seen := used @ self._areas) <= FEWEST_PAIRS * self._areas.sum():
+        used = self._paired & observed
+        for partners in self._partners.T:
+            used &= observed.take(partners)
+        rows = np.flatnonzero(used)
+        if (seen := self._areas.take(rows).sum()) <= self._fewest:
             return Asymmetry(np.full(len(dense), np.nan, np.float32), np.nan, np.nan)
-        face = np.array(dense, np.float32, order="C")
+        face = np.require(dense, np.float32, ("C", "W"))
         normals = vertex_normals(face, self._triangles)
         image, image_normals = self._image(face, normals)
-        rows = np.flatnonzero(used)
         rows = rows[:: len(rows) // FITTED_POINTS + 1]
-        # Axis by axis in memory, which NumPy works through several times as fast.
-        some_image, some_face = (np.array(one.take(rows, axis=0), np.float64, order="F") for one in (image, face))
-        areas = self._areas[rows]
-        start = fit_pose(some_image * FLIP, some_face, areas, scaling=False) @ compose(np.diag(FLIP))
+        some_image, some_face, areas = _axes(image, rows), _axes(face, rows), self._areas.take(rows)
+        start = fit_pose((some_image * FLIP[:, None]).T, some_face.T, areas, scaling=False) @ MIRRORING
         # Along the mean of the two normals, a point that has slid round a curve shows no gap.
         mean_normals(normals, image_normals, start.astype(np.float32))
-        pose = _settle(np.asfortranarray(move(start, some_image)), some_face, normals.take(rows, axis=0), areas) @ start
-        gaps, whole = both = np.empty((2, len(face)), np.float32)
-        mirror_gaps(face, normals, image, pose.astype(np.float32), both)
-        shares = used * self._areas / seen
-        return Asymmetry(np.where(used, gaps, np.nan), float(np.sqrt(shares @ gaps**2)), float(np.sqrt(shares @ whole)))
+        pose = _settle(start[:3, :3] @ some_image + start[:3, 3:], some_face, _axes(normals, rows), areas) @ start
+        gaps = np.empty(len(face), np.float32)
+        across, whole = mirror_gaps(face, normals, image, pose.astype(np.float32), used, self._areas, gaps)
+        return Asymmetry(gaps, math.sqrt(across / seen), math.sqrt(whole / seen))
 
     def _image(self, face: Floats, normals: Floats) -> Floats:
         image = np.empty((2, *face.shape), np.float32)
@@ -89,15 +90,20 @@ class Mirror:
         return image
 
 
+def _axes(points: Floats, rows: Ints) -> Floats:
+    """(3, n): these rows, axis by axis in memory, which NumPy works through several times as fast."""
+    return points.take(rows, axis=0).T.astype(np.float64, order="C")
+
+
 def _settle(image: Floats, face: Floats, normals: Floats, areas: Floats) -> Floats:
-    """The small rigid motion that closes the gaps across the skin over most of the face, and ignores the rest."""
-    centre = areas @ image / areas.sum()
-    arms = image - centre
+    """The small rigid motion that closes the gaps across the skin over most of a face (3, n), and ignores the rest."""
+    shares = areas / areas.sum()
+    centre = image @ shares
+    arms = image - centre[:, None]
     # The image is at its least-squares place, so what any motion costs along the skin is its inertia.
-    spread = (arms.T * areas) @ arms / areas.sum()
+    spread = (arms * shares) @ arms.T
     inertia = np.eye(6)
-    inertia[:3, :3] = np.trace(spread) * np.eye(3) - spread
-    arms, offsets, normals = (np.ascontiguousarray(one.T, np.float64) for one in (arms, face - image, normals))
-    motion = robust_motion(arms, offsets, normals, areas, SLIDING * inertia, ROUNDS, OUTLYING, SMALLEST_GAP)
+    inertia[:3, :3] = spread.trace() * inertia[:3, :3] - spread
+    motion = robust_motion(arms, face - image, normals, areas, SLIDING * inertia, ROUNDS, OUTLYING, SMALLEST_GAP)
     turn = rotation(motion[:3])
     return compose(turn, motion[3:] + centre - turn @ centre)

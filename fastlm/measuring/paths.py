@@ -14,6 +14,7 @@ from fastlm.geometry.marching import FastMarcher, fast_march
 from fastlm.geometry.mesh import Mesh
 from fastlm_kernels.arrays import Bools, Floats, Ints
 from fastlm_kernels.fans import vertex_fans
+from fastlm_kernels.lanes import WIDTH
 from fastlm_kernels.surface_paths import place_ends, sweep, trace_back
 
 FURTHEST_OFF = 5.0  # mm: a landmark further from the dense points is beyond their template's edge
@@ -37,7 +38,8 @@ class Routes:
         self._triangles = np.array(triangles, np.int32, order="C")
         self._fans, marcher = vertex_fans(self._triangles, len(face)), FastMarcher(face, triangles)
         times = [marcher.march(nearest[name]) for name in self.ends]
-        self._guesses = np.array([np.argsort(one)[:GUESSES] for one in times], np.int32)
+        self._guesses = _triangles_at([np.argsort(one)[:GUESSES] for one in times], *self._fans)
+        self._sources, self._targets = np.transpose(self._legs)
         corridors: dict[int, Bools] = {}
         for source, target in self._legs:
             longest = SLACK * times[source][nearest[self.ends[target]]] + MARGIN
@@ -52,7 +54,7 @@ class Routes:
         Dense points and ends are float32, in mm. The ratio is NaN where there is no path, or an end is not usable.
         """
         places, under = ends.copy(), np.empty(len(ends), np.int32)
-        place_ends(dense, self._triangles, *self._fans, places, ON_SKIN, self._guesses, under)
+        place_ends(dense, self._triangles, places, ON_SKIN, self._guesses, under)
         if (strays := usable & (under < 0)).any():
             closest = SurfaceIndex(Mesh(dense, self._triangles)).closest(ends[strays], FURTHEST_OFF)
             places[strays], under[strays] = closest.points, closest.triangles
@@ -70,7 +72,7 @@ class Routes:
                 if not replayed or all(found[row, 2] <= MOST_GAIN for row in legs):
                     break
                 times = self._marched(dense, places[source], corners[source])
-        sources, targets = np.transpose(self._legs)
+        sources, targets = self._sources, self._targets
         with np.errstate(divide="ignore", invalid="ignore"):
             found[:, 0] = np.maximum(found[:, 0] / np.linalg.norm(ends[sources] - ends[targets], axis=1), 1)
         # Within one triangle the way is straight, and the march would go round by a corner.
@@ -82,6 +84,13 @@ class Routes:
         """The source becomes a vertex, with three triangles laid over the one that it lies in."""
         overlaid = np.column_stack([np.full(3, len(dense)), corners, np.roll(corners, 1)])
         return fast_march(np.vstack([dense, source]), np.vstack([self._triangles, overlaid]), len(dense))[:-1]
+
+
+def _triangles_at(groups: Sequence[Ints], starts: Ints, fans: Ints) -> Ints:
+    """A row for each group of vertices: the triangles at them, each once, and then over again to fill the row."""
+    rows = [dict.fromkeys(t for v in group for t in fans[starts[v] : starts[v + 1], 2].tolist()) for group in groups]
+    width = WIDTH * (max(map(len, rows)) // WIDTH + 1)
+    return np.array([np.resize([*row], width) for row in rows], np.int32)
 
 
 def _updates(face: Floats, triangles: Ints, times: Floats, corridor: Bools) -> Ints:

@@ -33,14 +33,19 @@ class Skin:
             self._members = np.array([[name in one.regions for name in (*REGIONS, "")] for one in self.regional], float)
             self._mirror = None if self._is_area.all() else Mirror(template)
 
-    def take(self, surface: Surface) -> Floats:
-        """(2, legs and regional measures): each detour or value, and the share of it that is not seen."""
-        found, split = np.full((2, len(self.legs) + len(self.regional)), [[np.nan], [0]]), len(self.legs)
-        if np.isfinite(surface[0]).all():
-            if self._routes:
-                found[:, :split] = self._routes.walk(*surface)
-            if self.regional:
-                found[:, split:] = self._regions(*surface[:2])
+    def take(self, surfaces: Sequence[Surface]) -> Floats:
+        """(2, legs and regional measures, surfaces): each detour or value, and the share of it that is not seen."""
+        split = len(self.legs)
+        found = np.zeros((2, split + len(self.regional), len(surfaces)))
+        found[0] = np.nan
+        whole = [(row, surface) for row, surface in enumerate(surfaces) if np.isfinite(surface[0]).all()]
+        # One job for all, and then the other, so that its tables stay in the processor's cache.
+        if self._routes:
+            for row, surface in whole:
+                found[:, :split, row] = self._routes.walk(*surface)
+        if self.regional:
+            for row, surface in whole:
+                found[:, split:, row] = self._regions(*surface[:2])
         return found
 
     def _regions(self, dense: Floats, observed: Bools) -> tuple[Floats, Floats]:

@@ -1,6 +1,6 @@
 """Every measure on every face."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +9,7 @@ import numpy as np
 
 from fastlm.batch.choosing import choose_scans
 from fastlm.batch.store import Results, StoredTemplate
+from fastlm.batch.store.rows import shifted
 from fastlm.core.errors import ArgumentError, ModelError, ResultsError
 from fastlm.core.result import Result
 from fastlm.core.units import parse_units
@@ -20,10 +21,12 @@ from fastlm.measuring.inputs import as_results, checked_ids, name_of, template_o
 from fastlm.measuring.measurements import Measurements
 from fastlm.measuring.regions import region_masks
 from fastlm.measuring.scale import Scale, settled_scale
+from fastlm.measuring.skin import Skin, Surface
 from fastlm.parallel.workers import Workers, jobs_for
-from fastlm_kernels.arrays import Bools, Floats
+from fastlm_kernels.arrays import Floats
 
 MOST_INFERRED = 0.25  # of a path or a region: enough for a nostril or a small hole, and too little for hair or a hand
+SCANS_PER_CALL = 16  # of a worker: a call costs a tenth of what one scan does
 SCANS_PER_JOB = 600  # a worker process takes as long to start as this many take to measure
 SCANS_AT_ONCE = 500  # so that the derivatives stay within a few megabytes
 
@@ -58,8 +61,6 @@ def measure(
     `units` serves the scans that were detected with none. Of all scans, or of `ids`, the excluded are left out, and
     with `only_ok` those to review.
     """
-    from fastlm.measuring.skin import Skin
-
     by_id = as_results(results)
     stated, ids = parse_units(units), choose_scans(by_id, checked_ids(by_id, ids), only_ok=only_ok)
     if not ids:
@@ -76,25 +77,25 @@ def measure(
     faces: list[_Face] = []
     taken: list[Floats] = []
 
-    def read() -> Iterator[Result]:
-        for scan_id in ids:
+    def read(start: int) -> list[Surface]:
+        surfaces = []
+        for scan_id in ids[start : start + SCANS_PER_CALL]:
             result = by_id[scan_id]
             faces.append(_face(result, settled_scale(result, stated, template)))
-            yield result
+            surfaces.append(_surface(result, skin.ends, faces[-1].unseen))
+        return surfaces
 
-    with Workers(jobs_for(len(ids) // SCANS_PER_JOB, jobs, executor), executor, on_compile) as workers:
-        found: Iterator[Any] = (np.empty((2, 0)) for _ in read())
-        if skin.legs or skin.regional:
-            found = workers.map(Skin.take, (_surface(result, skin.ends) for result in read()), skin)
-        for one in found:
-            taken.append(one)
+    jobs = jobs_for(len(ids) // SCANS_PER_JOB, jobs, executor)
+    with Workers(jobs, executor, on_compile) as workers:
+        for found in workers.map(Skin.take, map(read, range(0, len(ids), SCANS_PER_CALL)), skin):
+            taken.append(found)
             if progress:
-                progress(len(taken), len(ids))
-    blocks = []
+                progress(min(len(taken) * SCANS_PER_CALL, len(ids)), len(ids))
+    on_skin, blocks = np.concatenate(taken, axis=2), []
     for start in range(0, len(ids), SCANS_AT_ONCE):
-        on_skin = np.stack(taken[start : start + SCANS_AT_ONCE], axis=2)
-        keyed = (dict(zip((*skin.legs, *skin.regional), table, strict=True)) for table in on_skin)
-        blocks.append(_columns(chosen, names, faces[start : start + SCANS_AT_ONCE], *keyed))
+        some = slice(start, start + SCANS_AT_ONCE)
+        keyed = (dict(zip((*skin.legs, *skin.regional), table, strict=True)) for table in on_skin[..., some])
+        blocks.append(_columns(chosen, names, faces[some], *keyed))
     values, errors, reasons = map(np.concatenate, zip(*blocks, strict=True))
     statuses, sources = tuple(face.status for face in faces), tuple(face.scale.source for face in faces)
     digest = by_id.header.model_digest if isinstance(by_id, Results) else ""
@@ -114,10 +115,9 @@ def _face(result: Result, scale: Scale) -> _Face:
     return _Face(result.status, points, radii, unseen(result), scale, scale.mm_per_unit / result.mm_per_unit)
 
 
-def _surface(result: Result, ends: Sequence[str]) -> tuple[Floats, Bools, Floats, Bools]:
-    origin, hidden = result.dense[0], unseen(result)
+def _surface(result: Result, ends: Sequence[str], hidden: Container[str]) -> Surface:
     dense, points = (
-        ((one - np.tile(origin, (len(one), 1))) * result.mm_per_unit).astype(np.float32, order="C")
+        (shifted(one, -result.dense[0]) * result.mm_per_unit).astype(np.float32, order="C")
         for one in (result.dense, np.reshape([result.landmarks[name] for name in ends], (-1, 3)))
     )
     return dense, np.array(result.observed, bool), points, np.array([name not in hidden for name in ends], bool)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from fastlm_kernels.arrays import Floats, Ints
+from fastlm_kernels.arrays import Bools, Floats, Ints
 from fastlm_kernels.jit import kernel
-from fastlm_kernels.vector import dot, row_of
+from fastlm_kernels.vector import dot, minus, row_of
 
 
 @kernel
@@ -29,19 +29,25 @@ def mean_normals(normals: Floats, others: Floats, pose: Floats) -> None:
     for p in range(len(normals)):
         other = row_of(others, p)
         both = normals[p, 0] + dot(x, other), normals[p, 1] + dot(y, other), normals[p, 2] + dot(z, other)
-        scale = 1 / (np.sqrt(dot(both, both)) + 1e-12)
+        scale = np.float32(1) / (np.sqrt(dot(both, both)) + np.float32(1e-12))
         normals[p, 0], normals[p, 1], normals[p, 2] = both[0] * scale, both[1] * scale, both[2] * scale
 
 
 @kernel
-def mirror_gaps(face: Floats, normals: Floats, image: Floats, pose: Floats, gaps: Floats) -> None:
-    """Fill gaps (2, P) with how far face lies from the posed image: along normals, and in all, squared."""
+def mirror_gaps(
+    face: Floats, normals: Floats, image: Floats, pose: Floats, used: Bools, areas: Floats, gaps: Floats
+) -> tuple[float, float]:
+    """Fill gaps (P,) with how far face lies from the posed image along normals, or NaN where not used.
+
+    Returns the sums, by areas (P,), of their squares and of the squares of the whole distances.
+    """
     x, y, z = row_of(pose, 0), row_of(pose, 1), row_of(pose, 2)
+    shift, across, whole = (pose[0, 3], pose[1, 3], pose[2, 3]), 0.0, 0.0
     for p in range(len(face)):
         point = row_of(image, p)
-        offset = (
-            face[p, 0] - dot(x, point) - pose[0, 3],
-            face[p, 1] - dot(y, point) - pose[1, 3],
-            face[p, 2] - dot(z, point) - pose[2, 3],
-        )
-        gaps[0, p], gaps[1, p] = dot(offset, row_of(normals, p)), dot(offset, offset)
+        offset = minus(minus(row_of(face, p), (dot(x, point), dot(y, point), dot(z, point))), shift)
+        gap, area = dot(offset, row_of(normals, p)), areas[p] * used[p]
+        gaps[p] = gap if used[p] else np.float32(np.nan)
+        across += area * (gap * gap)
+        whole += area * dot(offset, offset)
+    return across, whole

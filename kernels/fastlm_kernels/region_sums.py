@@ -17,7 +17,7 @@ def region_sums(vertices: Floats, triangles: Ints, labels: Ints, observed: Bools
     for t in range(len(triangles)):
         a, b, c = np.uint32(triangles[t, 0]), np.uint32(triangles[t, 1]), np.uint32(triangles[t, 2])
         normal = area_normal(vertices, a, b, c)
-        third = np.sqrt(dot(normal, normal)) / 6
+        third = np.sqrt(dot(normal, normal)) * (1 / 6)
         areas[a] += third
         areas[b] += third
         areas[c] += third

@@ -14,29 +14,23 @@ from fastlm_kernels.vector import dot, minus, row_of
 
 
 @kernel
-def place_ends(
-    vertices: Floats, triangles: Ints, starts: Ints, fans: Ints, ends: Floats, reach: float, guesses: Ints, found: Ints
-) -> None:
-    """Move each of ends (E, 3) to the closest point of the triangles at guesses (E, G), which are vertices.
+def place_ends(vertices: Floats, triangles: Ints, ends: Floats, reach: float, guesses: Ints, found: Ints) -> None:
+    """Move each of ends (E, 3) to the closest point of its triangles in guesses (E, G), where G is a multiple of WIDTH.
 
-    Fills found (E,) with that triangle, or -1 if none is within reach. starts and fans come from vertex_fans.
+    Fills found (E,) with that triangle, or -1 if none is within reach.
     """
-    near = np.empty(len(fans) * guesses.shape[1] + WIDTH, np.int32)
     packet = np.empty((1, 9, WIDTH), np.float32)
     for e in range(len(ends)):
-        count, nearest = 0, none_within(reach)
-        for v in guesses[e]:
-            for row in range(starts[v], starts[v + 1]):
-                near[count], count = fans[row, 2], count + 1
-        for first in range(0, count, WIDTH):
+        nearest = none_within(reach)
+        for first in range(0, guesses.shape[1], WIDTH):
             for lane in range(WIDTH):
-                pack_triangle(vertices, triangles, near[min(first + lane, count - 1)], packet, lane)
+                pack_triangle(vertices, triangles, guesses[e, first + lane], packet, lane)
             nearest = nearer(row_of(ends, e), packet, 0, first, nearest)
         first, lane, u, w = nearest_of(nearest)
-        found[e] = near[min(first + lane, count - 1)] if first >= 0 else -1
+        found[e] = guesses[e, first + lane] if first >= 0 else -1
         if found[e] >= 0:
+            a, b, c = row_of(triangles, found[e])
             for k in range(3):
-                a, b, c = row_of(triangles, found[e])
                 ends[e, k] = (1 - u - w) * vertices[a, k] + u * vertices[b, k] + w * vertices[c, k]
 
 

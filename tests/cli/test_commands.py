@@ -5,7 +5,9 @@ import numpy as np
 from click.testing import CliRunner
 
 import fastlm
+from fastlm.batch.store import write_results
 from fastlm.cli import main
+from tests.batch.store.made_up import HEADER, made_up
 
 
 def run(*words):
@@ -38,6 +40,12 @@ def test_importing_and_asking_for_help_do_not_load_numba():
         "import sys, fastlm.cli; fastlm.cli.main(['--help'], standalone_mode=False); assert 'numba' not in sys.modules"
     )
     assert "detect" in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+
+
+def test_a_table_of_landmarks_is_exported_without_numba(tmp_path):
+    write_results(tmp_path / "r.h5", {"a": made_up(0)}, header=HEADER)
+    code = "import sys, fastlm; fastlm.export_results('r.h5', 'a.csv'); assert 'numba' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
 
 
 def test_kernels_run_where_no_cache_can_be_written():
