@@ -1,7 +1,7 @@
 """Pictures of scans and results, drawn from range maps, so that they need no OpenGL."""
 
 import io
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -13,7 +13,9 @@ from fastlm.geometry.mesh import Mesh, crop
 from fastlm.geometry.range_map import NO_OWNER, draw
 from fastlm.geometry.transforms import compose, move
 from fastlm.geometry.view import View
-from fastlm_kernels.arrays import Floats, Ints
+from fastlm.picture.markers import MARKER_RADIUS, MARKERS, marker_codes, put_markers
+from fastlm_kernels.arrays import Bytes, Floats, Ints
+from fastlm_kernels.pixels import look_up
 from fastlm_kernels.shade import shade
 
 # Everything is drawn in a frame whose unit is the pixel. A camera sees one more on each side, which shading needs.
@@ -35,14 +37,11 @@ MOST_SAMPLED = 20_000  # vertices: enough to find a scan's extent, or to show a 
 
 LIGHT = np.array([0.0, 0.38, 0.925], np.float32)  # from above and not from a side, so that symmetry looks symmetric
 BACKGROUND, SHADOW, CLAY, TEXT = (30, 34, 40), (62, 56, 54), (236, 226, 214), (205, 210, 216)
-PALETTE = np.vstack([BACKGROUND, np.linspace(SHADOW, CLAY, 255)]).astype(np.uint8).tobytes()
+_TONES = np.vstack([BACKGROUND, np.linspace(SHADOW, CLAY, 255)])
+PALETTE = np.pad(_TONES.astype(np.uint8), ((0, 0), (0, 1))).view(np.uint32).ravel()
 LIT_SHARE = 0.35  # how much of the shading goes over colours, which hold the light of their own photograph
 BEHIND_COLORS = (96, 140, 200)  # a middling blue: no skin or hair has this hue, and both dark and fair stand out
 SHEEN = 36  # of 255: light that is added where skin faces the lamp, since shading alone hardly shows on dark skin
-# Each kind has its own shape too, for those who cannot tell the colours apart.
-MARKERS = {"seen": (0, 200, 90), "covered": (255, 140, 0), "outside": (235, 70, 235), "manual": (40, 150, 255)}
-MARKER_RADIUS = 5  # pixels from the middle of a marker's image to its edge
-SMOOTHING = 8  # markers are drawn this many times too large, and then reduced
 
 
 def picture(scan: Scan | None, result: Result | None = None, *, color: bool = False) -> Image.Image:
@@ -51,34 +50,40 @@ def picture(scan: Scan | None, result: Result | None = None, *, color: bool = Fa
     With no result, the scan is shown along its own six axes. With no scan, the result's dense points stand in for it.
     `color` adds the texture or the vertex colours, which takes several times as long.
     """
+    return _drawn(scan, result, color).convert("RGB")
+
+
+def as_jpeg(scan: Scan | None, result: Result | None, color: bool, quality: int) -> bytes:
+    """The same picture as a file."""
+    file = io.BytesIO()
+    _drawn(scan, result, color).save(file, "JPEG", quality=quality)
+    return file.getvalue()
+
+
+def _drawn(scan: Scan | None, result: Result | None, color: bool) -> Image.Image:
     if result is None:
         if scan is None:
             raise ArgumentError("a picture needs a scan, a result or both")
         return _all_round(scan, color)
     scan = Scan(result.dense, result.triangles) if scan is None else scan
-    framing = _framing(result)
-    image = _backdrop().copy()
-    for left, panel in zip(LEFTS, _render(scan, framing, SHOWN, PANELS, color), strict=False):
-        image.paste(panel, (left, 0))
-    kinds = marker_kinds(result)
-    for panel_places in marker_places(result, framing).tolist():
-        for kind, (x, y) in zip(kinds, panel_places, strict=True):
-            if x >= 0:
-                marker, mask = _marker(kind)
-                image.paste(marker, (x - MARKER_RADIUS, y - MARKER_RADIUS), mask)
-    return image
+    framing, pixels = _framing(result), np.empty((HEIGHT + CAPTION, LEFTS[-1], 4), np.uint8)
+    _render(scan, framing, SHOWN, PANELS, color, pixels)
+    pixels[HEIGHT:] = _caption()
+    x, y = marker_places(result, framing).reshape(-1, 2).T
+    codes = np.tile(marker_codes(result), len(PANELS))
+    put_markers(pixels, x[x >= 0], y[x >= 0], codes[x >= 0])
+    return _as_image(pixels)
 
 
-def marker_kinds(result: Result) -> list[str]:
-    """Each landmark's key in MARKERS."""
-    return ["manual" if name in result.manual else result.visibility[name] for name in result.landmarks]
+def _as_image(pixels: Bytes) -> Image.Image:
+    """With no copy."""
+    return Image.frombuffer("RGBX", pixels.shape[1::-1], pixels, "raw", "RGBX", 0, 1)
 
 
 def marker_places(result: Result, framing: Floats | None = None) -> Ints:
     """(3, L, 2): each landmark's pixel, from the picture's top left, in each panel. -1 where it is not drawn."""
     points = move(_framing(result) if framing is None else framing, result.landmarks.points)
-    sides = np.array([name.endswith("_l") - name.endswith("_r") for name in result.landmarks])
-    sides = np.where(np.abs(points[:, 0]) > MIDLINE, np.sign(points[:, 0]), sides)
+    sides = np.where(np.abs(points[:, 0]) > MIDLINE, np.sign(points[:, 0]), _named_sides(result.landmarks.names))
     places = np.empty((len(PANELS), len(points), 2), np.int16)
     for number, view in enumerate(PANELS):
         x, y = np.rint(move(view.matrix, points)[:, :2]).T
@@ -87,13 +92,16 @@ def marker_places(result: Result, framing: Floats | None = None) -> Ints:
     return places
 
 
+@lru_cache(maxsize=1)
+def _named_sides(names: tuple[str, ...]) -> Ints:
+    return np.array([name.endswith("_l") - name.endswith("_r") for name in names])
+
+
 def picture_of(scan: Scan) -> Image.Image:
     """A surface that lies in the face frame, such as a mean face, in its colours and with no landmarks."""
-    image = Image.new("RGB", (LEFTS[-1], HEIGHT))
-    panels = _render(scan, _fitted(scan.vertices, FACE_BOX), SHOWN, PANELS, color=True, skin=False)
-    for left, panel in zip(LEFTS, panels, strict=False):
-        image.paste(panel, (left, 0))
-    return image
+    pixels = np.empty((HEIGHT, LEFTS[-1], 4), np.uint8)
+    _render(scan, _fitted(scan.vertices, FACE_BOX), SHOWN, PANELS, True, pixels, skin=False)
+    return _as_image(pixels).convert("RGB")
 
 
 def as_png(image: Image.Image) -> bytes:
@@ -122,10 +130,12 @@ def _all_round(scan: Scan, color: bool) -> Image.Image:
     framing = _fitted(_sampled(scan), 0.88 * TILE, STRAYS)
     views = tuple(View(yaw, pitch, (0, 0, 0), (TILE + 2, TILE + 2)) for yaw, pitch in AXES.values())
     box = np.outer([-TILE, TILE], np.ones(3))
+    pixels = np.empty((TILE, len(AXES) * TILE, 4), np.uint8)
+    _render(scan, framing, box, views, color, pixels)
     image = Image.new("RGB", (3 * TILE, 2 * TILE + CAPTION), BACKGROUND)
-    for number, (axis, tile) in enumerate(zip(AXES, _render(scan, framing, box, views, color), strict=True)):
+    image.paste(_as_image(np.vstack(np.hsplit(pixels, 2))))
+    for number, axis in enumerate(AXES):
         left, top = number % 3 * TILE, number // 3 * TILE
-        image.paste(tile, (left, top))
         write(image, (left + 8, top + CAPTION // 2), f"from {axis}")
     faces = "no" if scan.triangles is None else f"{len(scan.triangles):,}"
     caption = f"{len(scan.vertices):,} vertices, {faces} triangles. Each view is {TILE / framing[0, 0]:.3g} units wide."
@@ -138,40 +148,46 @@ def _sampled(scan: Scan) -> Floats:
 
 
 def _render(
-    scan: Scan, framing: Floats, box: Floats, views: tuple[View, ...], color: bool, skin: bool = True
-) -> list[Image.Image]:
-    """Colours that are not `skin` are those of a scale, and get neither its sheen nor its background."""
+    scan: Scan, framing: Floats, box: Floats, views: tuple[View, ...], color: bool, pixels: Bytes, skin: bool = True
+) -> None:
+    """Fill pixels (H, W, 4) with the views, side by side from the top left.
+
+    Colours that are not `skin` are those of a scale, and get neither its sheen nor its background.
+    """
     if scan.triangles is None:
         from fastlm.geometry.cloud import cloud_triangles
 
         scan = Scan(scan.vertices, cloud_triangles(scan.vertices), scan.colors)
     triangles = np.empty((0, 3), np.int32) if scan.triangles is None else scan.triangles
     mesh, sources = crop(scan.vertices, triangles, framing, box)
-    if not len(sources):
-        return [_dots(_sampled(scan), framing, view) for view in views]
     color &= scan.colors is not None or scan.texture is not None
-    images = []
+    left = 0
     for view in views:
-        owner = np.full(view.shape, -1, np.int32) if color else NO_OWNER
         tones = np.empty((view.shape[0] - 2, view.shape[1] - 2), np.uint8)
-        shade(draw(mesh, view, owner=owner), LIGHT, tones)
-        image = Image.fromarray(tones)
-        image.putpalette(PALETTE)
-        image = image.convert("RGB")
-        if color:
-            rows, columns = np.nonzero(tones)
-            pixels = np.column_stack([columns + 1, len(tones) - rows])
-            under = owner[pixels[:, 1], pixels[:, 0]]
-            colors = scan.color_at(sources[under], pixel_weights(mesh, view, under, pixels))
-            lit = tones[rows, columns, None] / np.float32(255)
-            colors *= 1 - LIT_SHARE + LIT_SHARE * lit
-            colors += skin * SHEEN * lit**4 * (1 - colors.max(axis=1, keepdims=True) / 255) ** 2
-            painted = np.full((*tones.shape, 3), BEHIND_COLORS if skin else BACKGROUND, np.uint8)
-            clay = np.asarray(image)[rows, columns]
-            painted[rows, columns] = np.where(np.isnan(colors), clay, np.clip(colors, 0, 255))
-            image = Image.fromarray(painted)
-        images.append(image)
-    return images
+        panel = pixels[: len(tones), left : left + tones.shape[1], :3]
+        if not len(sources):
+            panel[:] = np.asarray(_dots(_sampled(scan), framing, view))
+        else:
+            owner = np.full(view.shape, -1, np.int32) if color else NO_OWNER
+            shade(draw(mesh, view, owner=owner), LIGHT, tones)
+            look_up(tones, PALETTE, pixels.view(np.uint32).reshape(pixels.shape[:2]), left)
+            if color:
+                rows, columns = np.nonzero(tones)
+                places = np.column_stack([columns + 1, len(tones) - rows])
+                under = owner[places[:, 1], places[:, 0]]
+                _color(panel, tones, scan.color_at(sources[under], pixel_weights(mesh, view, under, places)), skin)
+        left += tones.shape[1]
+
+
+def _color(panel: Bytes, tones: Bytes, colors: Floats, skin: bool) -> None:
+    """Put colours (n, 3) on the pixels of a clay panel that show the surface. It stays clay where they are NaN."""
+    covered = tones > 0
+    lit = tones[covered][:, None] / np.float32(255)
+    colors *= 1 - LIT_SHARE + LIT_SHARE * lit
+    colors += skin * SHEEN * lit**4 * (1 - colors.max(axis=1, keepdims=True) / 255) ** 2
+    painted = np.where(np.isnan(colors), panel[covered], np.clip(colors, 0, 255))
+    panel[:] = BEHIND_COLORS if skin else BACKGROUND
+    panel[covered] = painted
 
 
 def pixel_weights(mesh: Mesh, view: View, triangles: Ints, pixels: Ints) -> Floats:
@@ -194,35 +210,18 @@ def _dots(vertices: Floats, framing: Floats, view: View) -> Image.Image:
 
 
 @cache
-def _marker(kind: str) -> tuple[Image.Image, Image.Image]:
-    """A marker's colours and its mask. A dark rim sets it off from light skin."""
-    side = (2 * MARKER_RADIUS + 1) * SMOOTHING
-    x, y = np.abs(np.mgrid[:side, :side] + 0.5 - side / 2) / SMOOTHING
-    beyond = {  # pixels from the coloured shape
-        "seen": np.hypot(x, y) - 2.1,
-        "covered": np.abs(np.hypot(x, y) - 3.2) - 0.9,
-        "outside": np.maximum(np.abs(x - y) - 1.2, x + y - 7) / np.sqrt(2),
-        "manual": np.maximum(x, y) - 2.6,
-    }[kind]
-    pixels = np.zeros((side, side, 4), np.uint8)
-    pixels[beyond < 0.8] = 0, 0, 0, 200
-    pixels[beyond < 0] = *MARKERS[kind], 255
-    marker = Image.fromarray(pixels).reduce(SMOOTHING)
-    return marker.convert("RGB"), marker.getchannel("A")
-
-
-@cache
-def _backdrop() -> Image.Image:
-    """An empty picture with its key."""
-    image, middle = Image.new("RGB", (LEFTS[-1], HEIGHT + CAPTION), BACKGROUND), HEIGHT + CAPTION // 2
+def _caption() -> Bytes:
+    """(CAPTION, W, 4): the key under a picture."""
+    image, middle = Image.new("RGB", (LEFTS[-1], CAPTION), BACKGROUND), CAPTION // 2
     write(image, (8, middle), "subject's right")
     write(image, (LEFTS[-1] - 8, middle), "subject's left", "rm")
-    for number, kind in enumerate(MARKERS):
-        left = LEFTS[1] + 15 + 82 * number
-        marker, mask = _marker(kind)
-        image.paste(marker, (left, middle - MARKER_RADIUS), mask)
+    codes = np.arange(len(MARKERS))
+    lefts = LEFTS[1] + 15 + 82 * codes
+    for left, kind in zip(lefts.tolist(), MARKERS, strict=True):
         write(image, (left + 15, middle), kind)
-    return image
+    pixels = np.array(image.convert("RGBX"))
+    put_markers(pixels, lefts + MARKER_RADIUS, np.full(len(codes), middle), codes)
+    return pixels
 
 
 def write(image: Image.Image, place: tuple[int, int], text: str, anchor: str = "lm") -> None:

@@ -1,6 +1,6 @@
 """A page for checking a results file by eye, and a page for one person."""
 
-from fastlm.report.person import write_person
-from fastlm.report.writing import Report, write_report
+import lazy_loader
 
-__all__ = ["Report", "write_person", "write_report"]
+# The stub beside this file lists the names. Each is imported on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,14 +1,13 @@
 """One scan's picture for the report, as a worker draws it."""
 
 import hashlib
-import io
 from dataclasses import dataclass
 
 from fastlm.batch.fingerprint import read_landmarked
 from fastlm.batch.store import Source
 from fastlm.core.errors import ScanError
 from fastlm.core.result import Result
-from fastlm.picture.faces import picture
+from fastlm.picture.faces import as_jpeg
 
 QUALITY = 75  # of JPEG, which takes a tenth of PNG's time and a quarter of its space
 STAND_IN = "The picture shows the dense points, and not the scan"
@@ -36,6 +35,4 @@ def draw(color: bool, subject: Subject) -> tuple[bytes, str]:
         if subject.result is None:
             return b"", f"No picture: {error}"
         scan, remark = None, f"{STAND_IN}: {error}"
-    file = io.BytesIO()
-    picture(scan, subject.result, color=color).save(file, "JPEG", quality=QUALITY)
-    return file.getvalue(), remark
+    return as_jpeg(scan, subject.result, color, QUALITY), remark

@@ -14,7 +14,8 @@ from fastlm.core.reasons import Reason
 from fastlm.core.result import Decision, Result
 from fastlm.core.version import __version__
 from fastlm.model.glossary import describe
-from fastlm.picture.faces import MARKERS, marker_kinds, marker_places
+from fastlm.picture.faces import marker_places
+from fastlm.picture.markers import MARKERS, marker_codes, marker_kinds
 from fastlm.picture.pages import render
 
 TEMPLATE = Path(__file__).with_name("page.html")
@@ -28,9 +29,8 @@ def result_entry(scan_id: str, result: Result) -> Entry:
     radii, kinds = np.array(list(result.uncertainty.values())), marker_kinds(result)
     known = radii[np.isfinite(radii)]
     hundredths = np.where(np.isfinite(radii), np.minimum(radii * 100, 30_000).round(), -1)
-    codes = list(map(list(MARKERS).index, kinds))
     # A row of 16-bit numbers for each landmark: x and y in each panel, the uncertainty, and the kind of marker.
-    table = np.column_stack([*marker_places(result), hundredths, codes]).astype("<i2")
+    table = np.column_stack([*marker_places(result), hundredths, marker_codes(result)]).astype("<i2")
     return {
         "id": scan_id,
         "status": result.status,

@@ -10,7 +10,7 @@ import numpy as np
 from fastlm.batch.views import ScanView
 from fastlm.core.result import Result
 from fastlm.geometry.transforms import face_pose
-from fastlm.picture.faces import marker_kinds
+from fastlm.picture.markers import marker_kinds
 from fastlm_kernels.arrays import Floats
 
 NEEDS_HINTS = ("no_face", "doubtful_face", "several_faces")  # the reasons that three clicks may answer

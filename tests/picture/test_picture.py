@@ -6,7 +6,8 @@ import pytest
 from PIL import Image
 
 import fastlm
-from fastlm.picture.faces import BACKGROUND, HEIGHT, LEFTS, MARKERS, marker_places, picture
+from fastlm.picture.faces import BACKGROUND, HEIGHT, LEFTS, marker_places, picture
+from fastlm.picture.markers import MARKERS
 from tests.reference.true_results import any_pose, face, hidden, result_of
 
 

@@ -43,7 +43,7 @@ def test_a_large_report_reuses_its_pictures_and_drops_those_of_a_person_who_with
     before, folder = report(results)[0], results.with_name("a report #1_pictures")
     (folder / "mine.jpg").touch()
     run("remove", results, "a.ply")
-    monkeypatch.setattr(drawing, "picture", None)
+    monkeypatch.setattr(drawing, "as_jpeg", None)
     assert report(results)[0] == {name: scan for name, scan in before.items() if name != "a.ply"}
     assert len(list(folder.iterdir())) == 4 + 1
     monkeypatch.undo()
