@@ -148,6 +148,12 @@ def ints(_: Any, lanes: Any) -> Any:
 
 
 @_primitive
+def as_ints(_: Any, lanes: Any) -> Any:
+    """The bits of floats. Those of positive floats sort as the floats do."""
+    return _INTS(_FLOATS), lambda context, builder, _, values: builder.bitcast(*values, context.get_value_type(_INTS))
+
+
+@_primitive
 def where(_: Any, mask: Any, chosen: Any, other: Any) -> Any:
     kind = _kind(chosen, other) or _FLOATS
 

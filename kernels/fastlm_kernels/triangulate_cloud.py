@@ -1,67 +1,120 @@
 """Triangles for a point cloud, from each point's Delaunay neighbours in its own tangent plane."""
 
+from typing import Any
+
 import numpy as np
 
-from fastlm_kernels.arrays import Floats, Ints
+from fastlm_kernels.arrays import Bools, Floats, Ints
 from fastlm_kernels.jit import inline, kernel
-from fastlm_kernels.vector import Vector, cross, dot, least_spread, minus, row_of, unit
+from fastlm_kernels.kd_tree import NEIGHBOURS
+from fastlm_kernels.lanes import WIDTH, bits, every, gather, load, lowest_bit, sqrt, store, where
+from fastlm_kernels.least_spread import least_spread, unit_lanes
+from fastlm_kernels.vector import Vector, cross, dot, minus
+
+IN_LINE = 1e-20  # in place of 0, so that a nearer neighbour in the same line still hides a further one
+# A stray's neighbours lie so many times further than the median point's do, or than its nearest neighbours' own do.
+LONELY, APART, NEAREST = 7.0, 2.0, 5
+FAN = WIDTH  # the most triangles that a point offers. Its neighbours offer any others.
 
 
 @inline
-def _plane_normal(points: Floats, near: Ints) -> Vector:
-    mx = my = mz = xx = xy = xz = yy = yz = zz = 0.0
-    for j in near:
-        x, y, z = minus(row_of(points, j), row_of(points, near[0]))
+def _at(columns: Floats, rows: Any) -> Vector:
+    return gather(columns, rows), gather(columns, rows + columns.shape[1]), gather(columns, rows + 2 * columns.shape[1])
+
+
+@inline
+def _offset(offsets: Floats, k: int) -> Vector:
+    return load(offsets, 3 * k * WIDTH), load(offsets, (3 * k + 1) * WIDTH), load(offsets, (3 * k + 2) * WIDTH)
+
+
+@inline
+def _tangents(offsets: Floats) -> tuple[Vector, Vector]:
+    """Two axes of the plane that fits offsets (k, 3, 8). NaN for a line."""
+    mx = my = mz = xx = xy = xz = yy = yz = zz = every(0.0)
+    for k in range(len(offsets)):
+        x, y, z = _offset(offsets, k)
         mx, my, mz = mx + x, my + y, mz + z
         xx, xy, xz, yy, yz, zz = xx + x * x, xy + x * y, xz + x * z, yy + y * y, yz + y * z, zz + z * z
-    return least_spread(float(len(near)), (mx, my, mz), (xx, xy, xz, yy, yz, zz))
+    normal = least_spread(every(float(len(offsets))), (mx, my, mz), (xx, xy, xz, yy, yz, zz))
+    not_x = abs(normal[0]) < 0.7
+    across = unit_lanes(cross(normal, (where(not_x, 1, 0), where(not_x, 0, 1), every(0.0))))
+    return across, cross(normal, across)
 
 
 @kernel
-def triangulate_cloud(points: Floats, neighbours: Ints) -> Ints:
-    """Triangles (T, 3) over points (N, 3) float64, given neighbours (N, K), nearest first, with the point itself.
+def delaunay_fans(columns: Floats, neighbours: Ints, fans: Ints, counts: Ints, reaches: Floats) -> None:
+    """List the triangles round each point's Voronoi cell in fans (n + 8, 2, FAN), by their other two corners.
 
-    Each point offers the fan around its Voronoi cell, so most triangles come three times, corners in rising order.
-    A cell's corner further off than its furthest neighbour lies in a hole or past the border, and gives no triangle.
+    columns (3, n + 8) and neighbours are as `nearest_neighbours` left them, with valid spare columns. counts
+    (n + 8,) comes in as 0. reaches (n + 8,) takes the distance of the furthest neighbour. A cell's corner beyond that
+    lies in a hole or past the border, and gives no triangle.
     """
-    count, most = 0, neighbours.shape[1]
-    triangles = np.empty((8 * len(points) + most + 4, 3), np.int32)
-    # A convex polygon: each corner's x and y, and the neighbour that made the side after it.
-    cell, clipped = np.empty((most + 5, 3)), np.empty((most + 5, 3))
-    for i in range(len(points)):
-        normal = _plane_normal(points, neighbours[i])
-        if np.isnan(normal[0]) or count + most + 4 > len(triangles):
-            continue
-        across = unit(cross(normal, (1.0, 0.0, 0.0) if abs(normal[0]) < 0.7 else (0.0, 1.0, 0.0)))
-        along = cross(normal, across)
-        furthest = minus(row_of(points, neighbours[i, most - 1]), row_of(points, i))
-        reach, sides = np.sqrt(dot(furthest, furthest)), 4
-        for k in range(4):
-            cell[k, 0], cell[k, 1], cell[k, 2] = reach * (1 - (k + 1 & 2)), reach * (1 - (k & 2)), -1
-        for j in neighbours[i]:
-            offset = minus(row_of(points, j), row_of(points, i))
+    size, near = columns.shape[1], NEIGHBOURS
+    offsets, found = np.empty((near, 3, WIDTH), np.float32), np.empty(WIDTH, np.int32)
+    for first in range(0, size - WIDTH, WIDTH):
+        centre = load(columns, first), load(columns, size + first), load(columns, 2 * size + first)
+        furthest = minus(_at(columns, load(neighbours, (near - 1) * size + first)), centre)
+        reach = sqrt(dot(furthest, furthest))
+        store(reaches, first, reach)
+        for k in range(near):
+            offset = minus(_at(columns, load(neighbours, k * size + first)), centre)
+            for axis in range(3):
+                store(offsets, (3 * k + axis) * WIDTH, offset[axis] / reach)
+        across, along = _tangents(offsets)
+        for k in range(1, near):  # from here on a row holds x, y and their square
+            offset = _offset(offsets, k)
             x, y = dot(offset, across), dot(offset, along)
-            limit, kept = (x * x + y * y) / 2, 0
-            if limit < 0.1 * dot(offset, offset) or limit == 0:
-                continue  # the point itself, or another sheet of the surface above it
-            for k in range(sides):
-                after = k + 1 if k + 1 < sides else 0
-                start, end = cell[k, 0] * x + cell[k, 1] * y - limit, cell[after, 0] * x + cell[after, 1] * y - limit
-                if start <= 0 and kept < len(cell):
-                    clipped[kept, 0], clipped[kept, 1], clipped[kept, 2] = cell[k, 0], cell[k, 1], cell[k, 2]
-                    kept += 1
-                if (start <= 0) != (end <= 0) and kept < len(cell):
-                    for axis in range(2):
-                        clipped[kept, axis] = cell[k, axis] + start / (start - end) * (
-                            cell[after, axis] - cell[k, axis]
-                        )
-                    clipped[kept, 2] = j if start <= 0 else cell[k, 2]
-                    kept += 1
-            cell, clipped, sides = clipped, cell, kept
-        for k in range(sides):
-            b, c = int(cell[k - 1 if k else sides - 1, 2]), int(cell[k, 2])
-            if min(b, c) >= 0 and b != c and cell[k, 0] ** 2 + cell[k, 1] ** 2 < reach * reach:
-                low, high = min(i, b, c), max(i, b, c)
-                triangles[count, 0], triangles[count, 1], triangles[count, 2] = low, i + b + c - low - high, high
-                count += 1
+            on_sheet = x * x + y * y > 0.2 * dot(offset, offset)  # and not on another one above it
+            for axis, lanes in enumerate((where(on_sheet, x, np.nan), y, x * x + y * y)):
+                store(offsets, (3 * k + axis) * WIDTH, lanes)
+        for j in range(1, near):
+            # The side that neighbour j gives the cell lies along (x, y) / 2 + t (-y, x) / 2, from `start` to `end`.
+            (x, y, square), start, end, follower = _offset(offsets, j), every(-np.inf), every(np.inf), every(0)
+            for k in range(1, near):
+                if k != j:
+                    other = _offset(offsets, k)
+                    turn = x * other[1] - y * other[0]
+                    turn = where(turn == 0, IN_LINE, turn)
+                    t = (other[2] - x * other[0] - y * other[1]) / turn
+                    sooner = (turn > 0) & (t < end)
+                    start, end = where((turn < 0) & (t > start), t, start), where(sooner, t, end)
+                    follower = where(sooner, load(neighbours, k * size + first), follower)
+            store(found, 0, follower)
+            sides = bits((start < end) & (square * (1 + end * end) < 4))
+            while sides:
+                lane = lowest_bit(sides)
+                i, sides = np.uint32(first + lane), np.uint8(sides & (sides - 1))
+                slot = np.uint32(min(counts[i], FAN - 1))
+                fans[i, 0, slot], fans[i, 1, slot], counts[i] = neighbours[j, i], found[lane], slot + 1
+
+
+@kernel
+def strays(neighbours: Ints, reaches: Floats, usual: float) -> Bools:
+    """Which points lie off the surface, by their reaches (n,) and the median one."""
+    stray = np.empty(len(reaches), np.bool_)
+    for i in range(len(reaches)):
+        around = 0.0
+        for k in range(1, 1 + NEAREST):
+            around += reaches[np.uint32(neighbours[k, i])] / NEAREST
+        stray[i] = reaches[i] > min(LONELY * usual, APART * around)
+    return stray
+
+
+@inline
+def _offers(fans: Ints, i: Any, b: Any, c: Any) -> bool:
+    """Whether point i has the triangle with b and c."""
+    second, third = load(fans, 2 * FAN * i), load(fans, 2 * FAN * i + FAN)
+    return bool(bits((second == b) & (third == c) | (second == c) & (third == b)))
+
+
+@kernel
+def join_fans(fans: Ints, counts: Ints, stray: Bools, rows: Ints) -> Ints:
+    """Triangles (T, 3) of rows (n,): each one in the fans once, unless a corner is stray. Spare slots hold -1."""
+    triangles, count = np.empty((counts.sum() + 1, 3), np.int32), 0
+    for i in range(len(rows)):
+        for slot in range(counts[i]):
+            b, c = fans[i, 0, slot], fans[i, 1, slot]
+            known = (b < i) & _offers(fans, b, i, c) | (c < i) & _offers(fans, c, i, b)
+            triangles[count, 0], triangles[count, 1], triangles[count, 2] = rows[i], rows[b], rows[c]
+            count += not (known | stray[i] | stray[b] | stray[c])
     return triangles[:count]

@@ -52,21 +52,3 @@ def area_normal(vertices: Floats, a: Any, b: Any, c: Any) -> Vector:
 def unit(a: Vector) -> Vector:
     length = np.sqrt(dot(a, a))
     return a[0] / length, a[1] / length, a[2] / length
-
-
-@inline
-def least_spread(count: float, sums: Vector, products: tuple[float, float, float, float, float, float]) -> Vector:
-    """The direction in which points spread least, from their sums and their sums of xx, xy, xz, yy, yz and zz.
-
-    It comes from inverse iteration on their covariance, and is NaN for a line.
-    """
-    (x, y, z), (xx, xy, xz, yy, yz, zz) = sums, products
-    size = xx + yy + zz
-    a = (xx - x * x / count) / size, (xy - x * y / count) / size, (xz - x * z / count) / size
-    b = a[1], (yy - y * y / count) / size, (yz - y * z / count) / size
-    c = a[2], b[2], (zz - z * z / count) / size
-    first, second, third = cross(b, c), cross(c, a), cross(a, b)  # the adjugate's rows
-    normal = first if first[0] >= max(second[1], third[2]) else second if second[1] >= third[2] else third
-    for _ in range(4):
-        normal = unit((dot(first, normal), dot(second, normal), dot(third, normal)))
-    return normal

@@ -3,7 +3,7 @@ import pytest
 import trimesh
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.spatial import Delaunay
+from scipy.spatial import Delaunay, KDTree
 
 from fastlm.detection.registration.correspondences import correspondences
 from fastlm.geometry.closest import SurfaceIndex
@@ -12,6 +12,8 @@ from fastlm.geometry.mesh import Mesh, crop, edges_of
 from fastlm.geometry.transforms import compose, move, rotation
 from fastlm_kernels.diffuse import diffuse
 from fastlm_kernels.folds import fold_corners, relax
+from fastlm_kernels.kd_tree import NEIGHBOURS, build_tree, nearest_neighbours
+from fastlm_kernels.lanes import WIDTH
 from fastlm_kernels.normals import vertex_normals
 from fastlm_kernels.sample_surface import running_areas, sample_surface
 from fastlm_kernels.surface_nets import surface_nets
@@ -113,6 +115,19 @@ def test_samples_lie_on_the_triangles_in_proportion_to_their_areas(seed, count):
     corners, places = vertices[triangles[owners]], points / 2 + vertices[0]
     assert trimesh.triangles.closest_point(corners, places) == pytest.approx(places, abs=1e-3)
     assert normals == pytest.approx(trimesh.triangles.normals(corners)[0], abs=1e-5)
+
+
+@given(seeds, st.sampled_from([18, 19, 500]))
+def test_neighbours_are_those_of_scipys_tree(seed, count):
+    rng = np.random.default_rng(seed)
+    points = (rng.normal(size=(count, 3)) * rng.choice([0.01, 1, 100], (count, 1))).astype(np.float32)
+    columns, rows = np.pad(points.T, ((0, 0), (0, WIDTH))).copy(), np.arange(count, dtype=np.int32)
+    nearest_neighbours(
+        columns, *build_tree(columns, rows), neighbours := np.zeros((NEIGHBOURS, count + WIDTH), np.int32)
+    )
+    distances = np.linalg.norm(points[rows[neighbours[:, :count]]] - points[rows], axis=2)
+    assert sorted(rows) == list(range(count))
+    assert pytest.approx(KDTree(points).query(points[rows], NEIGHBOURS)[0], rel=1e-3) == distances.T
 
 
 def test_a_flat_cloud_gets_its_delaunay_triangles_away_from_the_border():
