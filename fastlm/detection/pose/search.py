@@ -15,8 +15,9 @@ from fastlm_kernels.arrays import Floats
 
 # What the whole surface might measure in the working frame, in mm squared: from half a face to an infant with a parent.
 AREAS = 14_000 * 2.0 ** np.arange(9)
+LARGEST_TRIANGLE = 200.0  # mm squared, on average: at a scale that makes them larger, no nose would show
 # These are log odds.
-WORTH_REFINING, WORTH_KEEPING, PLAUSIBLE, CERTAIN = -3.0, -2.5, 0.0, 6.0
+WORTH_REFINING, WORTH_KEEPING, PLAUSIBLE, CERTAIN, SAFE = -3.0, -2.5, 0.0, 6.0, 8.0
 HEAD_CENTRE, HEAD_RADIUS = np.array([0, 10, -85]), 125.0  # mm
 COMPANIONS = (1.15, 2.3)  # the areas that suit another adult and an infant, per area that suits the first face
 LEAST_COMPANION, MOST_COMPANION = 7e3, 5e5  # mm squared: from an infant's face, beside an adult's, to half a body
@@ -40,15 +41,15 @@ class Candidate:
 def search(surface: Surface, estimator: PoseEstimator, cloud: bool) -> list[Candidate]:
     """The plausible faces, likeliest first. A `cloud` is often a whole room, so its parts are tried first."""
     found: list[Candidate] = []
-    for thorough in (False, True):
+    for thorough, enough in ((False, CERTAIN), (True, SAFE)):  # of many more poses, a wrong one scores higher
         for whole in (False, True) if cloud else (True, False):
             for part in [surface] if whole else _apart(surface):
-                if not found or found[0].odds <= CERTAIN:
+                if not found or found[0].odds <= enough:
                     found = _distinct(found + _search(part, estimator, thorough=thorough))
                 elif LEAST_COMPANION < (area := part.area * scale_of(found[0].pose) ** 2) < MOST_COMPANION:
                     thinned = part.thinned(area, estimator.layout.spacing)
                     found = _distinct(found + _look(part, *thinned, estimator, False))
-            if found and found[0].odds > CERTAIN:
+            if found and found[0].odds > enough:
                 return found
     return found
 
@@ -60,7 +61,7 @@ def _apart(surface: Surface) -> list[Surface]:
 
 def _search(surface: Surface, estimator: PoseEstimator, *, thorough: bool) -> list[Candidate]:
     found: list[Candidate] = []
-    for area in AREAS:
+    for area in AREAS[max(LARGEST_TRIANGLE * len(surface.triangles), AREAS[2]) >= AREAS]:
         thinned = surface.thinned(area, estimator.layout.spacing)
         found = _distinct(found + _look(surface, *thinned, estimator, thorough))
         if found and found[0].odds > CERTAIN:

@@ -7,13 +7,14 @@ import numpy as np
 
 from fastlm.core.reasons import Reason
 from fastlm.core.units import size_fault
+from fastlm.detection.pose.search import SAFE
 from fastlm.detection.quality.proportions import proportion_fault
 from fastlm.detection.quality.uncertainty import LOST_RADIUS, MANUAL_RADIUS, fit_radii, is_seen
 from fastlm.detection.registration.fit import MIDDLE, Fit
 from fastlm.model import BarycentricPoints, Model, Template
 from fastlm_kernels.arrays import Bools, Floats
 
-LEAST_ODDS, SAFE_ODDS = 3.5, 8.0  # the pose estimator's log odds of a face
+LEAST_ODDS = 3.5  # the pose estimator's log odds of a face
 LEAST_OBSERVED = 0.3  # of the dense points: one side of a turned face has more
 WORST_MISFIT = 1.6  # mm: the median distance of the scan from the shape model
 SOME = slice(None, None, 5)  # of the dense points: enough for that median
@@ -25,7 +26,7 @@ MOST_LOST = 5  # landmarks of the eyes, nose and mouth that may go unrecognised 
 
 def is_faceless(fit: Fit, uncertainty: Floats | None, model: Model) -> bool:
     """Whether the pose estimator was unsure, and the later stages then saw nothing that they know."""
-    if fit.face.odds > SAFE_ODDS or not fit.constraints:
+    if fit.face.odds > SAFE or not fit.constraints:
         return False
     return bool(fit_radii(fit, uncertainty, model, fit.constraints.barycentric).mean() > FACELESS_RADIUS)
 
@@ -41,7 +42,7 @@ def reasons(
 ) -> tuple[Reason, ...]:
     """`size` is the face's size over the mean face's, by a scale from this source. `manual` are among `barycentric`."""
     found = []
-    if fit.face.odds < (SAFE_ODDS if uncertainty is None else LEAST_ODDS):
+    if fit.face.odds < (SAFE if uncertainty is None else LEAST_ODDS):
         found.append(Reason("this may not be a face, or it may be wrongly posed", "doubtful_face"))
     if fit.face.rivals:
         found.append(Reason("the scan holds more than one face; give hints to choose", "several_faces"))
