@@ -8,8 +8,12 @@ from fastlm_kernels.arrays import Floats, Ints
 from fastlm_kernels.jit import inline, kernel
 from fastlm_kernels.lanes import WIDTH, least, load, most
 from fastlm_kernels.packets import pack_triangle
+from fastlm_kernels.vector import Vector, dot, minus, row_of
 
 PARTS = 4  # of a cell along each axis, whose order on a Z curve makes a packet compact
+# The low corner in float32, the cells in a unit of length, and the cells along each axis.
+Grid = tuple[Vector, Any, tuple[int, int, int]]
+SAMPLED = 500  # triangles, which are enough to lay out the grid: its outer cells take all that lies beyond them
 
 
 @inline
@@ -21,24 +25,41 @@ def cell_of(value: Any, origin: Any, per_cell: Any, cells: Any) -> int:
 
 
 @kernel
-def pack_neighbours(vertices: Floats, triangles: Ints, origin: Floats, cell: float, shape: Ints) -> tuple[Floats, Ints]:
+def extent_of(vertices: Floats, triangles: Ints) -> tuple[Vector, Vector, float]:
+    """Roughly, a mesh's low and high corner, and the mean length of its edges."""
+    low = high = row_of(vertices, np.uint32(triangles[0, 0]))
+    length = count = 0.0
+    for t in range(0, len(triangles), len(triangles) // SAMPLED + 1):
+        a = row_of(vertices, np.uint32(triangles[t, 0]))
+        edge = minus(row_of(vertices, np.uint32(triangles[t, 1])), a)
+        low, high = (
+            (min(low[0], a[0]), min(low[1], a[1]), min(low[2], a[2])),
+            (max(high[0], a[0]), max(high[1], a[1]), max(high[2], a[2])),
+        )
+        length, count = length + np.sqrt(dot(edge, edge)), count + 1
+    return low, high, length / count
+
+
+@kernel
+def pack_neighbours(vertices: Floats, triangles: Ints, grid: Grid) -> tuple[Floats, Ints]:
     """(packets (Q, 9, 8), their triangles' numbers (Q, 8)). Those of a packet have their middles in one cell.
 
-    vertices (N, 3) finite float32, origin (3,) float32, shape (3,) cells. Spare lanes repeat a triangle.
+    vertices (N, 3) are finite float32. Spare lanes repeat a triangle.
     """
-    per_part, third, count = np.float32(PARTS / cell), np.float32(1 / 3), len(triangles)
-    cells, parts = np.empty(count, np.uint32), np.empty(count, np.uint8)
+    (origin, per_cell, shape), count, third = grid, len(triangles), np.float32(1 / 3)
+    per_part, cells, parts = np.float32(PARTS) * per_cell, np.empty(count, np.uint32), np.empty(count, np.uint32)
     in_cell, in_part = np.zeros(shape[0] * shape[1] * shape[2], np.uint32), np.zeros(PARTS**3 + 1, np.uint32)
     for t in range(count):
-        a, b, c = np.uint32(triangles[t, 0]), np.uint32(triangles[t, 1]), np.uint32(triangles[t, 2])
-        home = part = 0
-        for axis in range(3):
-            middle = (vertices[a, axis] + vertices[b, axis] + vertices[c, axis]) * third
-            step = cell_of(middle, origin[axis], per_part, PARTS * shape[axis])
-            home, part = home * shape[axis] + (step >> 2), 2 * part + (step & 1) + 4 * (step & 2)
-        cells[t], parts[t] = home, part
-        in_cell[np.uint32(home)] += 1
-        in_part[np.uint32(part + 1)] += 1
+        a, b = row_of(vertices, np.uint32(triangles[t, 0])), row_of(vertices, np.uint32(triangles[t, 1]))
+        c = row_of(vertices, np.uint32(triangles[t, 2]))
+        x = cell_of((a[0] + b[0] + c[0]) * third, origin[0], per_part, PARTS * shape[0])
+        y = cell_of((a[1] + b[1] + c[1]) * third, origin[1], per_part, PARTS * shape[1])
+        z = cell_of((a[2] + b[2] + c[2]) * third, origin[2], per_part, PARTS * shape[2])
+        cells[t] = ((x >> 2) * shape[1] + (y >> 2)) * shape[2] + (z >> 2)
+        parts[t] = (x & 2) << 4 | (y & 2) << 3 | (z & 2) << 2 | (x & 1) << 2 | (y & 1) << 1 | z & 1
+    for t in range(count):
+        in_cell[cells[t]] += 1
+        in_part[parts[t] + np.uint32(1)] += 1
     for part in range(PARTS**3):
         in_part[part + 1] += in_part[part]
     order, slots = np.empty(count, np.uint32), 0
@@ -59,13 +80,13 @@ def pack_neighbours(vertices: Floats, triangles: Ints, origin: Floats, cell: flo
 
 
 @kernel
-def bin_packets(packets: Floats, origin: Floats, cell: float, shape: Ints) -> tuple[Ints, Ints, Floats]:
+def bin_packets(packets: Floats, grid: Grid) -> tuple[Ints, Ints, Floats]:
     """List each packet in every cell that its bounding box touches.
 
     Returns (starts, members, boxes): cell c, in row-major order, holds members[starts[c]:starts[c + 1]]. boxes (Q, 8)
     has each packet's low corner, its high corner negated, and two zeros.
     """
-    per_cell, boxes = np.float32(1 / cell), np.zeros((len(packets), WIDTH), np.float32)
+    (origin, per_cell, shape), boxes = grid, np.zeros((len(packets), WIDTH), np.float32)
     spans, starts = np.empty((len(packets), 6), np.int32), np.zeros(shape[0] * shape[1] * shape[2] + 1, np.int32)
     listed = 0
     for q in range(len(packets)):

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from fastlm_kernels.arrays import Floats, Ints
-from fastlm_kernels.bin_triangles import cell_of
+from fastlm_kernels.bin_triangles import Grid, cell_of
 from fastlm_kernels.jit import inline, kernel
 from fastlm_kernels.lanes import WIDTH, Lanes, counting, every, least, load, total, where
 from fastlm_kernels.nearest_in_packet import nearer, nearest_of, none_within
-from fastlm_kernels.vector import Vector, dot, row_of
+from fastlm_kernels.vector import Vector, cross, dot, minus, row_of
 
 BLOCKS = 16  # along each axis of the grid
 MARGIN = 0.05  # cells: the first radius, within which a point that is nearly on the mesh finds it
@@ -22,6 +22,12 @@ def _span(value: Any, radius: Any, origin: Any, per_cell: Any, cells: Any) -> tu
 
 
 @inline
+def _corner(packets: Floats, packet: Any, lane: Any, row: Any) -> Vector:
+    q, k = np.uint32(packet), np.uint32(lane)
+    return packets[q, row, k], packets[q, row + 1, k], packets[q, row + 2, k]
+
+
+@inline
 def _as_box(point: Vector) -> Lanes:
     """As `bin_packets` lays out a box."""
     lanes = every(0.0)
@@ -31,8 +37,9 @@ def _as_box(point: Vector) -> Lanes:
 
 
 @inline
-def _block_by_block(queries: Floats, origin: Floats, per_cell: Any, shape: Ints) -> Ints:
+def _block_by_block(queries: Floats, grid: Grid) -> Ints:
     """The queries' numbers, in an order in which each finds the packets of the last still in the cache."""
+    origin, per_cell, shape = grid
     blocks, starts = np.empty(len(queries), np.uint32), np.zeros(BLOCKS**3 + 1, np.uint32)
     for i in range(len(queries)):
         block = 0
@@ -52,23 +59,26 @@ def _block_by_block(queries: Floats, origin: Floats, per_cell: Any, shape: Ints)
 
 @kernel
 def closest_points(
-    grid: tuple[Floats, float, Ints, Floats, Ints, Ints, Ints, Floats],
+    grid: Grid,
+    packed: tuple[Floats, Ints, Ints, Ints, Floats],
     queries: Floats,
     reach: float,
-    found: Ints,
-    weights: Floats,
-    points: Floats,
-) -> None:
+) -> tuple[Floats, Ints, Floats, Floats]:
     """For each of queries (n, 3), find the closest point of the mesh within `reach`.
 
-    grid is (origin, cell, shape) and what `pack_neighbours` and `bin_packets` made of them. found (n,) takes the
-    triangle, or -1; weights (n, 3) the barycentric coordinates; and points (n, 3) the point, or else the query.
+    `packed` is what `pack_neighbours` and `bin_packets` made. Returns the points (n, 3), or else the queries; their
+    triangles (n,), or -1; their barycentric coordinates (n, 3); and the triangles' normals (n, 3), of any length.
     """
-    origin, size, shape, packets, numbers, starts, members, boxes = grid
-    cell, per_cell = np.float32(size), np.float32(1 / size)
-    hopeful, margin = np.empty(len(packets) + 1, np.uint32), np.float32(MARGIN * size)
+    (origin, per_cell, shape), (packets, numbers, starts, members, boxes) = grid, packed
+    points, weights = np.empty((len(queries), 3), np.float32), np.empty((len(queries), 3), np.float32)
+    found, normals, cell = (
+        np.empty(len(queries), np.int32),
+        np.empty((len(queries), 3), np.float32),
+        np.float32(1) / per_cell,
+    )
+    hopeful, margin = np.empty(len(packets) + 1, np.uint32), np.float32(MARGIN * cell)
     met, turn = np.zeros(len(packets), np.int64), 0  # the last turn that looked at each
-    for i in _block_by_block(queries, origin, per_cell, shape):
+    for i in _block_by_block(queries, grid):
         p = row_of(queries, i)
         box, best = _as_box(p), np.float32(reach * reach)
         nearest = none_within(reach)
@@ -100,8 +110,18 @@ def closest_points(
             )
         winner, lane, u, v = nearest_of(nearest)
         weights[i, 0], weights[i, 1], weights[i, 2] = np.float32(1) - u - v, u, v
-        found[i] = -1 if winner < 0 else numbers[winner, lane]
-        for axis in range(3):
-            points[i, axis] = p[axis] if winner < 0 else 0
-            for corner in range(0 if winner < 0 else 3):
-                points[i, axis] += weights[i, corner] * packets[winner, 3 * corner + axis, lane]
+        found[i], place, normal = -1, p, (u, u, u)
+        if winner >= 0:
+            a, b, c = (
+                _corner(packets, winner, lane, 0),
+                _corner(packets, winner, lane, 3),
+                _corner(packets, winner, lane, 6),
+            )
+            found[i], ab, ac = numbers[winner, lane], minus(b, a), minus(c, a)
+            place, normal = (
+                (a[0] + u * ab[0] + v * ac[0], a[1] + u * ab[1] + v * ac[1], a[2] + u * ab[2] + v * ac[2]),
+                cross(ab, ac),
+            )
+        points[i, 0], points[i, 1], points[i, 2] = place
+        normals[i, 0], normals[i, 1], normals[i, 2] = normal
+    return points, found, weights, normals

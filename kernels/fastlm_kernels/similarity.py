@@ -2,62 +2,46 @@
 
 import numpy as np
 
-from fastlm_kernels.arrays import Floats
-from fastlm_kernels.jit import inline, kernel
+from fastlm_kernels.arrays import Floats, Ints
+from fastlm_kernels.jit import kernel
+from fastlm_kernels.lanes import WIDTH, every, gather, load, sqrt, store, where
+from fastlm_kernels.least_squares import add_tile
 
 FLAT = 1e-4  # mm^2: a window with a smaller sum of squares has no shape
 
 
-@inline
-def _dot(first: Floats, second: Floats) -> np.float32:
-    total = np.float32(0)
-    for k in range(len(first)):
-        total += first[k] * second[k]
-    return total
-
-
 @kernel
-def similarity_maps(grids: Floats, means: Floats, modes: Floats, limits: Floats, stride: int, maps: Floats) -> None:
-    """Fill maps (R, m, m) with the cosine between each centred window and its nearest instance within the limits.
+def window_similarities(grids: Floats, side: int, corners: Ints, table: Floats, own: Floats, limits: Floats) -> Floats:
+    """(R, m): the cosine between each centred window and its nearest instance within the limits. A flat one scores 0.
 
-    grids (R, H, H) are finite, and window [i, j] starts at [i * stride, j * stride]. means (R, h, h) and the
-    orthonormal modes (R, K, h, h) each sum to 0, and limits are (R, K). All float32. A flat window scores 0.
+    grids (R, H, H) are finite, and corners (m,) are the flat places where windows of this side start. table
+    (R, side * side, c) has as columns the mean and then the K orthonormal modes, which all sum to 0. own (R, c)
+    is each column's product with the mean, and limits are (R, K). m and c are multiples of 8. Floats are float32.
     """
-    side, count, steps = means.shape[1], modes.shape[1], maps.shape[1]
-    # One row for each node of a window and one column for each window, so that the loops run across windows.
-    nodes, totals = np.empty((side * side, steps * steps), np.float32), np.empty((count + 2, steps * steps), np.float32)
+    cosines, width = np.empty((len(grids), len(corners)), np.float32), grids.shape[2]
+    nodes, along = np.empty((side * side, WIDTH), np.float32), np.empty((table.shape[2], WIDTH), np.float32)
     for r in range(len(grids)):
-        grid, mean, directions = grids[r], means[r].reshape(-1), modes[r].reshape(count, -1)
-        for y in range(side):
-            for x in range(side):
-                out = nodes[y * side + x]
-                for i in range(steps):
-                    line = grid[y + i * stride, x:]
-                    for j in range(steps):
-                        out[np.uint32(i * steps + j)] = line[np.uint32(j * stride)]
-        centre, energy, products = totals[count], totals[count + 1], maps[r].reshape(-1)
-        totals[:], products[:] = 0, 0
-        for node in range(len(nodes)):
-            for w in range(len(centre)):
-                centre[w] += nodes[node, w] / np.float32(len(nodes))
-        for node in range(len(nodes)):
-            values, level = nodes[node], mean[node]
-            for w in range(len(values)):
-                values[w] -= centre[w]
-                energy[w] += values[w] * values[w]
-                products[w] += level * values[w]
-            for k in range(count):
-                along, weight = totals[k], directions[k, node]
-                for w in range(len(values)):
-                    along[w] += weight * values[w]
-        # The instance is mean + sum of b * mode. Its length, and its product with the window, follow from these sums.
-        lengths = centre
-        lengths[:] = _dot(mean, mean)
-        for k in range(count):
-            own, limit = _dot(mean, directions[k]), limits[r, k]
-            for w in range(len(products)):
-                amount = min(max(totals[k, w] - own, -limit), limit)
-                products[w] += amount * totals[k, w]
-                lengths[w] += amount * (own + own + amount)
-        for w in range(len(products)):
-            products[w] = products[w] / np.sqrt(energy[w] * lengths[w]) if min(energy[w], lengths[w]) > FLAT else 0
+        for first in range(0, len(corners), WIDTH):
+            centre, energy = every(0.0), every(0.0)
+            for y in range(side):
+                for x in range(side):
+                    values = gather(grids, load(corners, first) + ((r * width + y) * width + x))
+                    store(nodes, (y * side + x) * WIDTH, values)
+                    centre += values
+            for at in range(0, nodes.size, WIDTH):
+                values = load(nodes, at) - centre / len(nodes)
+                store(nodes, at, values)
+                energy += values * values
+            for k in range(len(along)):
+                store(along, k * WIDTH, every(0.0))
+            for k in range(0, len(along), WIDTH):
+                add_tile(table[r], k, nodes, 0, len(nodes), 1, along)
+            # The instance is mean + sum of b * mode. Its length, and its product with the window, follow from the sums.
+            product, length = load(along, 0), every(own[r, 0])
+            for k in range(1, limits.shape[1] + 1):
+                amount = min(max(load(along, k * WIDTH) - own[r, k], -limits[r, k - 1]), limits[r, k - 1])
+                product, length = product + amount * load(along, k * WIDTH), length + amount * (2 * own[r, k] + amount)
+            store(
+                cosines, r * len(corners) + first, where(min(energy, length) > FLAT, product / sqrt(energy * length), 0)
+            )
+    return cosines

@@ -11,6 +11,7 @@ from fastlm_kernels.point_cells import CELL, SIDE, sort_into_cells
 from fastlm_kernels.polar_map import DEPTH_SCALE, PLANE_RADIUS, polar_maps
 from fastlm_kernels.portraits import correct_poses, portraits
 from fastlm_kernels.protrusion import LEAST_PEAK, PEAK_RADIUS, protrusions
+from fastlm_kernels.rows_by_distance import rows_by_distance
 from fastlm_kernels.splat_map import LAYER, splat_maps
 from tests.reference import surfaces
 
@@ -60,6 +61,11 @@ def test_splats_add_up_the_front_layer(seed):
     maps = np.zeros((1, 2, 5, 6), np.float32)
     splat_maps(np.vstack([outside, points]), np.eye(3, 4, dtype=np.float32)[None], maps)
     assert maps[0] == pytest.approx(surfaces.splat(points, (5, 6), LAYER), abs=1e-3)
+
+
+def test_rows_by_distance():
+    points = np.float32([[1, 1, 1], [1, 3, 1], [4, 5, 1], [np.nan, 1, 1], [1, 1, -3]])
+    assert rows_by_distance(points, np.ones(3), 2.0, 5.0).tolist() == [1, 4]
 
 
 def test_a_portrait_by_hand():

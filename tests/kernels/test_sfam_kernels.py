@@ -2,9 +2,12 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fastlm.detection.sfam.appearance import LIMIT
+from fastlm.detection.sfam.similarity import similarity_maps
+from fastlm.model.features import Regions
+from fastlm.model.layouts import RegionsLayout
 from fastlm_kernels.local_grids import local_grids
 from fastlm_kernels.sample_meshes import sample_meshes
-from fastlm_kernels.similarity import similarity_maps
 from tests.reference import sfam as slow
 
 seeds = st.integers(0, 2**32)
@@ -45,7 +48,7 @@ def test_similarity_matches_least_squares_within_the_limits(seed, stride):
     means = shapes[..., 0].reshape(2, 5, 5).astype(np.float32)
     modes = np.array(np.linalg.qr(shapes[..., 1:])[0].swapaxes(1, 2).reshape(2, 3, 5, 5), np.float32, order="C")
     limits, steps = rng.uniform(0.5, 3, (2, 3)).astype(np.float32), 7 // stride + 1
-    maps = np.empty((2, steps, steps), np.float32)
-    similarity_maps(grids, means, modes, limits, stride, maps)
+    regions = Regions(RegionsLayout(patch=5, side=12, stride=stride), np.zeros((2, 3)), means, modes, limits / LIMIT)
+    maps = similarity_maps(regions, grids).reshape(2, steps, steps)
     for found, *arguments in zip(maps, grids, means, modes, limits, strict=True):
         np.testing.assert_allclose(found, slow.similarity_map(*arguments, stride), atol=1e-4)

@@ -13,6 +13,7 @@ from fastlm_kernels.arrays import Floats
 from fastlm_kernels.move_points import move_points
 from fastlm_kernels.portraits import correct_poses, portraits
 from fastlm_kernels.register_range import range_equations
+from fastlm_kernels.rows_by_distance import rows_by_distance
 from fastlm_kernels.splat_map import splat_maps
 
 CROP_RADIUS = 90.0  # mm from the nose tip (Gilani et al., section 2.1)
@@ -54,7 +55,7 @@ def _portrait(estimator: PoseEstimator) -> tuple[Floats, Floats]:
 def register(points: Floats, pose: Floats, estimator: PoseEstimator) -> Floats:
     """The pose, turned about the nose tip so that the cropped face lies on the mean face's range map."""
     crop = move_points(pose.astype(np.float32), points)
-    crop = crop.compress(np.einsum("ij,ij->i", crop, crop) < CROP_RADIUS**2, axis=0)
+    crop = crop.take(rows_by_distance(crop, np.zeros(3), 0.0, CROP_RADIUS), axis=0)
     equations = np.zeros((5, 5))
     range_equations(crop, estimator.mask, float(estimator.layout.mask.pixel), MASK_MISFIT, equations)
     step = np.linalg.solve(equations[:4, :4] + MASK_DAMPING, -equations[:4, 4])

@@ -12,6 +12,7 @@ from fastlm.detection.pose.sampling import Surface, Thinned
 from fastlm.geometry.transforms import compose, move, rotation, scale_of
 from fastlm.model import PoseEstimator
 from fastlm_kernels.arrays import Floats
+from fastlm_kernels.rows_by_distance import rows_by_distance
 
 # What the whole surface might measure in the working frame, in mm squared: from half a face to an infant with a parent.
 AREAS = 14_000 * 2.0 ** np.arange(9)
@@ -75,9 +76,9 @@ def _companions(
     """Faces off the known one's head, at the smaller sizes that the search has not come to."""
 
     def rest(points: Floats, normals: Floats, to_points: Floats) -> Thinned:
-        offsets = points - move(to_points, centre).astype(np.float32)
-        radius = HEAD_RADIUS * scale_of(to_points) / scale_of(known.pose)
-        rows = (np.einsum("ij,ij->i", offsets, offsets) > radius**2).nonzero()[0]
+        rows = rows_by_distance(
+            points, move(to_points, centre), HEAD_RADIUS * scale_of(to_points) / scale_of(known.pose), np.inf
+        )
         return points.take(rows, axis=0), normals.take(rows, axis=0), to_points
 
     own, centre = surface.area * scale_of(known.pose) ** 2, move(np.linalg.inv(known.pose), HEAD_CENTRE)

@@ -16,7 +16,7 @@ from fastlm_kernels.constraint_rows import residual_pulls
 from fastlm_kernels.normals import vertex_normals
 
 MISFIT = 0.8  # mm: how far a true target point lies from the best shape in the model's span
-SCHEDULE = Schedule((3.5, 1.8), agreement=0.6)
+SCHEDULE = Schedule((3.5, 1.8), agreement=0.6, first_stride=3)
 SURFACE_NOISE = 0.55  # mm. Neighbouring gaps are alike, so each counts for less than its size suggests.
 AMID = 0.8  # the share of its neighbours' probability of an occlusion that a constraint has at least
 FREEDOM, UNUSUAL = 0.45, 1.5  # mm: the free deformation's standard deviation on an ordinary face, and on others

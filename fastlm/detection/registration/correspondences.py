@@ -14,12 +14,10 @@ def correspondences(
 
     A gap is NaN past `reach`, past the scan's edge, and where the cosine between the surfaces is below `agreement`.
     """
-    closest, gaps = index.closest(points, reach), np.empty(len(points), np.float32)
-    vertices, triangles = index.mesh.vertices, index.mesh.triangles
-    correspondence_gaps(
-        points, normals, closest.points, closest.weights, closest.triangles, vertices, triangles, float(agreement), gaps
+    closest = index.closest(points, reach)
+    return closest, correspondence_gaps(
+        points, normals, (closest.points, closest.triangles, closest.weights, closest.normals), float(agreement)
     )
-    return closest, gaps
 
 
 def robust_weights(gaps: Floats, tolerance: Floats | float) -> Floats:

@@ -16,6 +16,7 @@ class Schedule:
     tolerances: tuple[float, ...]  # mm: the gap that each step takes as ordinary. As it falls, hair and hands drop out.
     agreement: float  # the least cosine between the fitted surface and one that it follows
     margin: float = 0.0  # mm beyond twice the tolerance, within which the scan is looked for
+    first_stride: int = 1  # of so many points, one takes part in the first step, which need only come near
 
 
 def point_to_plane(
@@ -30,10 +31,14 @@ def point_to_plane(
     `surface` gives the points and normals that parameters make. `step` gives better parameters from the present ones,
     the normals, the gaps along them, the roots of the gaps' robust weights, and the step's tolerance.
     """
+    stride = schedule.first_stride
     for tolerance in schedule.tolerances:
         points, normals = surface(parameters)
-        gaps = correspondences(index, points, normals, 2 * tolerance + schedule.margin, schedule.agreement)[1]
-        roots = np.sqrt(robust_weights(gaps, tolerance))
+        gaps, reach = np.full(len(points), np.nan, np.float32), 2 * tolerance + schedule.margin
+        gaps[::stride] = correspondences(
+            index, points[::stride].copy(), normals[::stride].copy(), reach, schedule.agreement
+        )[1]
+        roots, stride = np.sqrt(stride * robust_weights(gaps, tolerance)), 1
         parameters = step(parameters, normals, np.where(roots > 0, gaps, 0), roots, tolerance)
     return parameters
 

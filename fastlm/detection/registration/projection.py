@@ -13,7 +13,7 @@ from fastlm_kernels.diffuse import diffuse
 from fastlm_kernels.folds import fold_corners, relax
 from fastlm_kernels.normals import vertex_normals
 
-SAMPLED = 2  # of so many points, one looks for the scan at first: smoothing fills in the others
+SAMPLED = 4  # of so many points, one looks for the scan at first: smoothing fills in the others
 LAST_GAP = 3.0  # mm: what may remain after the smooth step. More is a spike, a nostril or a strand of hair.
 SMOOTHING = 5  # rounds, which spread a gap over about 5 mm
 AGREEMENT = 0.25  # low, as one triangle of a noisy scan may face almost anywhere

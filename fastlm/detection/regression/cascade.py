@@ -22,7 +22,7 @@ from fastlm_kernels.pool_opinions import pool_opinions
 
 COARSE_ROUNDS, FINE_ROUNDS = 2, 2
 MISFITS = {COARSE: 1.0, FINE: 0.8}  # mm: how far a point may leave the model's span to follow its regressor
-MODES = 111  # the targets' leading principal components. Any other moves them all by less than one misfit.
+MODES = 63  # of the targets' principal components: the others are within the misfit, and more gain nothing
 WORST_POSE = 4.0  # mm by which a better pose may move the targets before the range maps are drawn again
 
 

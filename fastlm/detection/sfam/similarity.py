@@ -11,7 +11,8 @@ from fastlm.model import Template
 from fastlm.model.features import Regions
 from fastlm.model.layouts import RegionsLayout
 from fastlm_kernels.arrays import Bools, Floats, Ints
-from fastlm_kernels.similarity import similarity_maps
+from fastlm_kernels.lanes import WIDTH
+from fastlm_kernels.similarity import window_similarities
 
 REGION_MODES = 10
 
@@ -28,13 +29,31 @@ def learn_regions(patches: Floats, centres: Floats, layout: RegionsLayout) -> Re
 
 def histograms(regions: Regions, front: Maps) -> Floats:
     """(R * bins,): the roots of the bins' shares, between which Euclidean distance treats rare bins fairly."""
-    layout, bins = regions.layout, regions.layout.bins
-    count, side = len(regions.centres), (layout.side - layout.patch) // layout.stride + 1
-    maps = np.empty((count, side, side), np.float32)
-    grids = front.range_grids(regions.centres, layout.side, layout.relief)
-    similarity_maps(grids, regions.means, regions.modes, np.float32(LIMIT) * regions.deviations, layout.stride, maps)
-    steps = np.fmin(np.fmax((1 - maps.reshape(count, -1)) / 2, 0) ** (1 / layout.crowding) * bins, bins - 1).astype(int)
-    return np.sqrt(np.bincount((steps + bins * np.arange(count)[:, None]).ravel(), minlength=count * bins) / side**2)
+    bins, maps = (
+        regions.layout.bins,
+        similarity_maps(regions, front.range_grids(regions.centres, regions.layout.side, regions.layout.relief)),
+    )
+    steps = np.fmin(np.fmax((1 - maps) / 2, 0) ** (1 / regions.layout.crowding) * bins, bins - 1).astype(int)
+    counts = np.bincount((steps + bins * np.arange(len(maps))[:, None]).ravel(), minlength=len(maps) * bins)
+    return np.sqrt(counts / maps.shape[1])
+
+
+def similarity_maps(regions: Regions, grids: Floats) -> Floats:
+    """(R, windows): how like bare skin each window of the regions' grids (R, side, side) is."""
+    count, corners, table, own, limits = _windows(regions)
+    return window_similarities(grids, regions.layout.patch, corners, table, own, limits)[:, :count]
+
+
+@lru_cache(maxsize=4)
+def _windows(regions: Regions) -> tuple[int, Ints, Floats, Floats, Floats]:
+    """Their number, and the rest of the kernel's arguments."""
+    layout = regions.layout
+    starts = np.arange(0, layout.side - layout.patch + 1, layout.stride, dtype=np.int32)
+    corners = np.add.outer(starts * layout.side, starts).ravel()
+    rows = np.concatenate([regions.means[:, None], regions.modes], axis=1, dtype=np.float32)
+    rows = np.pad(rows.reshape(*rows.shape[:2], -1), ((0, 0), (0, -rows.shape[1] % WIDTH), (0, 0)))
+    own, limits = np.einsum("rkn,rn->rk", rows, rows[:, 0]), np.float32(LIMIT) * regions.deviations
+    return len(corners), np.pad(corners, (0, -len(corners) % WIDTH)), rows.swapaxes(1, 2).copy(), own, limits
 
 
 def occlusion_shares(regions: Regions, template: Template, front: Maps, modelled: Floats, covered: Bools) -> Floats:
