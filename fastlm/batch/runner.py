@@ -6,13 +6,14 @@ from typing import Any, Self
 
 from fastlm.batch.fitting import Setup
 from fastlm.batch.job import Job, Outcome, crashed, run_job
+from fastlm.batch.rehearsing import Rehearsal
 from fastlm.batch.store import Results, ResultsWriter
 from fastlm.batch.store.history import StoredFit
 from fastlm.batch.store.work import HIDDEN, POINT, Work, placed
 from fastlm.batch.tracing import Reading
 from fastlm.core.reasons import as_reason
 from fastlm.core.scan import Scan
-from fastlm.parallel.workers import Crash, Workers, jobs_for
+from fastlm.parallel.workers import Crash, Workers, available_cores, jobs_for
 
 
 def plan_job(results: Results, scan_id: str, scan: Path | Scan, work: Work, again: bool) -> Job:
@@ -41,6 +42,9 @@ class Runner:
     ) -> None:
         self._writer, self._setup = writer, setup
         self._jobs, self._executor, self._on_compile = jobs, executor, on_compile
+        self._rehearsal: Rehearsal | None = None
+        if executor is None and (jobs or available_cores()) > 1:
+            self._on_compile = self._rehearsal = Rehearsal(setup, on_compile)
         self._workers: Workers | None = None
         self._size = 0
 
@@ -99,3 +103,5 @@ class Runner:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+        if self._rehearsal:
+            self._rehearsal.close()

@@ -19,7 +19,6 @@ from typing import Any
 
 from fastlm.core.errors import FastlmError
 from fastlm.parallel.backends import Backend, Function, WorkerDied
-from fastlm.parallel.compiling import Turns
 from fastlm.parallel.threads import SINGLE_THREADED
 
 LAST_WORDS = 2000  # bytes of a worker's stderr to quote if it cannot start
@@ -38,7 +37,7 @@ class Processes(Backend):
     def __init__(self, width: int, on_compile: Callable[[], None] | None = None) -> None:
         self.width = width
         self._threads = ThreadPoolExecutor(width, "fastlm")
-        self._turns = Turns(on_compile)
+        self._on_compile = on_compile
         self._processes: dict[int, _Process] = {}
         self._starting = threading.Lock()
         self.closed = False
@@ -70,15 +69,15 @@ class Processes(Backend):
                 if process:
                     process.close()
                 try:
-                    process = self._processes[threading.get_ident()] = _Process(self._turns)
+                    process = self._processes[threading.get_ident()] = _Process(self._on_compile)
                 except OSError as error:
                     raise FastlmError(f"a worker process cannot start: {error.strerror}") from error
         return process.call(function, shared, item)
 
 
 class _Process:
-    def __init__(self, turns: Turns) -> None:
-        self._turns = turns
+    def __init__(self, on_compile: Callable[[], None] | None) -> None:
+        self._on_compile = on_compile
         self._shared: bytes | None = None
         self._ready = False
         self._stderr = tempfile.TemporaryFile()  # noqa: SIM115
@@ -102,13 +101,10 @@ class _Process:
             self._shared = shared
             while (reply := pickle.load(self._child.stdout))[0] == "note":
                 self._ready = True
-                if reply[1] != "ready":
-                    self._turns.handle(self, reply[1])
-                self._send(None)
+                if reply[1] == "compiling" and self._on_compile:
+                    self._on_compile()
         except (EOFError, pickle.UnpicklingError):
             raise self._death() from None
-        finally:
-            self._turns.release(self)
         value = pickle.loads(reply[1])
         if reply[0] == "error":
             raise value

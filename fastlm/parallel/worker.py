@@ -8,7 +8,7 @@ import traceback
 from queue import SimpleQueue
 from typing import Any, BinaryIO
 
-from fastlm.parallel.compiling import take_turns
+from fastlm.parallel.compiling import announcing
 from fastlm.parallel.starting import start_quickly
 
 
@@ -22,20 +22,16 @@ def serve() -> None:
         pickle.dump((kind, body), replies, pickle.HIGHEST_PROTOCOL)
         replies.flush()
 
-    def tell(note: str) -> None:
-        reply("note", note)
-        inbox.get()
-
-    take_turns(tell)
     shared = None
     while True:
         pickled, request = inbox.get()
         if pickled is not None:
             shared = pickle.loads(pickled)
-            tell("ready")
+            reply("note", "ready")
         try:
             function, item = pickle.loads(request)
-            answer = "value", pickle.dumps(function(shared, item), pickle.HIGHEST_PROTOCOL)
+            with announcing(lambda: reply("note", "compiling")):
+                answer = "value", pickle.dumps(function(shared, item), pickle.HIGHEST_PROTOCOL)
         except Exception as error:
             error.add_note(f"In the worker process:\n{traceback.format_exc()}")
             answer = "error", pickle.dumps(error)

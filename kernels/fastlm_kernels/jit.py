@@ -1,19 +1,21 @@
 """The one place that sets JIT options."""
 
-import gc
 import hashlib
 import re
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache
 from numba.core.compiler import Compiler
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.runtime import rtsys
 from numba.extending import register_jitable
+
+from fastlm_kernels.shortcuts import shortcuts
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -21,6 +23,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 FAST_MATH = {"nsz", "arcp", "contract", "afn", "reassoc"}
 # No kernel is passed round as a value, which is what the C wrapper is for.
 OPTIONS: dict[str, Any] = {"fastmath": FAST_MATH, "error_model": "numpy", "no_cfunc_wrapper": True}
+PATIENCE_SECONDS = 15  # with another process that compiles the same kernel: several times what any takes
 _IMPORTED = re.compile(rb"^from fastlm_kernels\.(\w+) import", re.MULTILINE)
 
 
@@ -34,23 +37,38 @@ def _digest(file: Path) -> str:
 
 
 class _Cache(FunctionCache):
+    """A kernel's stored code. Of the processes that lack it, one compiles it, and the others wait and load that."""
+
+    def __init__(self, function: Any) -> None:
+        super().__init__(function)
+        self._lock_path, self._turn = Path(self.cache_path, f"{function.__qualname__}.lock"), ExitStack()
+
+    def fetch(self, load_or_compile: Callable[[Any], Any], signature: Any) -> Any:
+        with global_compiler_lock, self._turn:
+            return load_or_compile(signature)
+
     def load_overload(self, sig: Any, target_context: Any) -> Any:
+        if stored := self._stored(sig, target_context):
+            return stored
+        from filelock import FileLock  # slow to load
+
+        with suppress(OSError, NotImplementedError):  # the wait is over, or the disk has no locks
+            self._turn.enter_context(FileLock(self._lock_path, timeout=PATIENCE_SECONDS, fallback_to_soft=False))
+        return self._stored(sig, target_context)
+
+    def _stored(self, signature: Any, context: Any) -> Any:
         """Numba would first import all that its compiler knows, SciPy included, which takes a third of a second.
 
         Stored code needs only the runtime that counts references. A compilation does the imports for itself.
         """
-        rtsys.initialize(target_context)
+        rtsys.initialize(context)
         with self._guard_against_spurious_io_errors():
-            return self._load_overload(sig, target_context)
+            return self._load_overload(signature, context)
 
 
 class _Compiler(Compiler):
     def compile_extra(self, func: Any) -> Any:
-        """Searching the compiler's objects for cycles would take a tenth of its time."""
-        with ExitStack() as stack:
-            if gc.isenabled():
-                stack.callback(gc.enable)
-                gc.disable()
+        with shortcuts():
             return super().compile_extra(func)
 
 
@@ -60,16 +78,22 @@ def kernel(function: Function) -> Function:
     One whose name is private is for other kernels alone, and is stored as a part of theirs.
     """
     if function.__name__.startswith("_"):
-        return cast(Function, register_jitable(**OPTIONS)(function))
+        return cast(Function, register_jitable(forceinline=False, **OPTIONS)(function))
     compiled = numba.njit(nogil=True, pipeline_class=_Compiler, **OPTIONS)(function)
     # With no source, or no folder that Numba may write to, each process compiles for itself.
     with suppress(RuntimeError, OSError):
         # Numba watches only the kernel's own file, but names its cache after the kernel.
         function.__qualname__ += f"_{_digest(Path(function.__code__.co_filename))}"
         compiled._cache = _Cache(function)
+        compiled.compile = partial(compiled._cache.fetch, compiled.compile)
     return cast(Function, compiled)
 
 
 def inline(function: Function) -> Function:
     """Compile a small helper into the hot loop that calls it. Called from Python, it runs as Python."""
     return cast(Function, register_jitable(forceinline=True, **OPTIONS)(function))
+
+
+def is_stored(compiled: Any) -> bool:
+    """Whether other processes find a kernel's code once it has been compiled."""
+    return isinstance(compiled._cache, _Cache)
