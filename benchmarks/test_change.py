@@ -47,7 +47,7 @@ def test_compare(race, peer, notes, spacing):
     notes["Vertices"] = len(before.vertices)
     race(
         lambda: fastlm.compare(before, after, units="mm"),
-        rounds=3,
+        rounds=7,
         detect=lambda: fastlm.detect(before, units="mm"),
         Open3D=lambda: by_open3d(peer, before, after, rough),
     )

@@ -68,8 +68,11 @@ def remeshed(head, scanner, rng):
     return merge(shoot(head.mesh, scanner, head.size, np.empty((0, 4)), rng), scanner, head.size, rng)
 
 
-def compared(bench, case):
-    """(the change, each landmark's true movement, the true volume). `who` is a real scan's name, or a number."""
+def compared(bench, case, order=1):
+    """(the change, each landmark's true movement, the true volume). `who` is a real scan's name, or a number.
+
+    An `order` of -1 swaps the scans, and leaves only the volume true.
+    """
     (kind, amount), who = case
     rng = bench.rng(f"{kind} {amount} {who}", 0)
     head = real_head(who) if who in REAL else population().head(rng, "anny" if who % 3 == 2 else "ict")
@@ -87,9 +90,9 @@ def compared(bench, case):
         rigs = (replace(scanner, cameras=tuple(map(tuple, scanner.cameras + rng.normal(0, 6, 2)))) for _ in range(2))
         first, second = (scan_head(one, rig, rng) for one, rig in zip((head, later), rigs, strict=True))
         scans, to_head = (first.scan, second.scan), first.pose
-    change = fastlm.compare(*scans, units="mm", model=bench.model)
+    change = fastlm.compare(*scans[::order], units="mm", model=bench.model)
     turn = (change.before.pose @ np.linalg.inv(to_head))[:3, :3]
-    return change, field(move(to_head, change.before.landmarks.points)) @ turn.T, swept(head, field(head.dense))
+    return change, field(move(to_head, change.before.landmarks.points)) @ turn.T, order * swept(head, field(head.dense))
 
 
 def surgery(bench, case):
@@ -101,8 +104,10 @@ def surgery(bench, case):
 
 
 def swelling(bench, case):
-    change, _, volume = compared(bench, case)
-    return change.volume(), volume
+    """Every other one goes down."""
+    order = -1 if (REAL.index(case[1]) if case[1] in REAL else case[1]) % 2 else 1
+    change, _, volume = compared(bench, case, order)
+    return order * change.volume(), order * volume, change.status == "review"
 
 
 def unchanged(bench, who):
@@ -125,11 +130,26 @@ def pairs(bench, run):
 
     rows = []
     for (group, people), volume in product(groups.items(), SWELLINGS):
-        found, true = np.transpose(run(swelling, product([("swelling", volume)], people[: max(len(people) // 2, 6)])))
+        found, true, reviews = np.transpose(
+            run(swelling, product([("swelling", volume)], people[: max(len(people) // 2, 6)]))
+        )
         errors = found - true
         within = percent(np.abs(errors) <= np.maximum(0.1 * true, 0.1))
-        rows.append((group, volume, len(true), mean(errors), mean(np.abs(errors)), np.abs(errors).max(), within))
-    yield table("swellings", "Scans | ml | Pairs | Bias | Mean error | Worst | Within 10% or 0.1 ml, %", rows)
+        rows.append(
+            (
+                group,
+                volume,
+                len(true),
+                mean(errors),
+                mean(np.abs(errors)),
+                np.abs(errors).max(),
+                within,
+                percent(reviews),
+            )
+        )
+    yield table(
+        "swellings", "Scans | ml | Pairs | Bias | Mean error | Worst | Within 10% or 0.1 ml, % | Review, %", rows
+    )
 
     rows = []
     for group, people in (groups | {"Simulated": range(bench.count(120))}).items():
@@ -146,7 +166,7 @@ def smile_and_blink(source, seed, rng):
 
     def drawn(**amounts):
         weights = sum(amount * np.char.startswith(model.expression_names, name) for name, amount in amounts.items())
-        return model.draw(np.random.default_rng(seed), 30, weights)
+        return model.draw(np.random.default_rng(seed), 30, 0.5, weights)
 
     (neutral, smile), blink = drawn(mouthSmile=0.9, cheekSquint=0.4), drawn(eyeBlink=1.0)[1]
     pose = fit_pose(marks.on(binding.weights @ neutral), marks.on(people.atlas.vertices))
@@ -166,8 +186,8 @@ def smile_and_blink(source, seed, rng):
 
 def moving_face(bench, case):
     """The cycle is repeated under a head that keeps moving, with more noise that is new in every frame."""
-    source, cycles = case
-    rng = bench.rng(f"sequence {source}", cycles)
+    source, cycles, number = case
+    rng = bench.rng(f"sequence {source}", number)
     cycle = list(smile_and_blink(source, rng.integers(2**32), rng))
     poses = [
         compose(turned(12 * np.sin(t / 9), 5 * np.sin(t / 7)), [5 * np.sin(t / 8), 0, 0]) for t in range(cycles * CYCLE)
@@ -208,7 +228,10 @@ def mannequin_frames():
 
 
 def sequences(bench, run):
-    rows = run(moving_face, [("ict", bench.count(20)), ("anny", bench.count(4))])
+    rows = run(
+        moving_face,
+        [("ict", bench.count(20), 0), ("anny", bench.count(4), 0), ("ict", 2, 1), ("anny", 2, 1), ("ict", 2, 2)],
+    )
     heading = "Heads | Frames | Jitter at rest: worst landmark | Stillest 20 throughout: mean | Their worst"
     yield table("sequences", f"{heading} | Smile's peak, % | Blink's peak, % | Lag, frames | Drift", rows)
 

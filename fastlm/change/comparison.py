@@ -1,37 +1,38 @@
 """Two scans of one face, from files to what changed."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from pykdtree.kdtree import KDTree
 
 from fastlm.batch.store import StoredTemplate
 from fastlm.change.deformation import deform, finished
 from fastlm.change.difference import Change, Workings
 from fastlm.change.doubts import check_scale, pair_reasons, plain_growth, size_reasons
 from fastlm.change.pair import Pair
+from fastlm.change.poses import along, lengths
 from fastlm.change.sites import sites_of
-from fastlm.change.superimposition import AGREEMENT, REACH, Superimposition, superimpose
-from fastlm.change.surface import surface_near
-from fastlm.core.errors import ArgumentError, ComparisonError
+from fastlm.change.superimposition import AGREEMENT, REACH, Superimposition, check_area, superimpose
+from fastlm.change.surface import Surface, SurfaceDetector
+from fastlm.change.uncovering import uncovered
+from fastlm.change.volumes import volume_reasons, volumes_of
+from fastlm.core.errors import ArgumentError
 from fastlm.core.landmarks import Landmarks
 from fastlm.core.result import Result
-from fastlm.core.scan import Scan
-from fastlm.detection.pipeline import detect
-from fastlm.detection.registration.correspondences import correspondences, robust_weights
+from fastlm.core.units import parse_units
 from fastlm.formats import as_scan
 from fastlm.geometry.transforms import move
 from fastlm.measuring.regions import region_mask
 from fastlm.model import Model, Template, load_model
 from fastlm.parallel.threads import single_threaded
 from fastlm_kernels.arrays import Bools, Floats, Ints
+from fastlm_kernels.move_points import move_points
+from fastlm_kernels.nearest_three import nearest_three
 from fastlm_kernels.normals import vertex_normals
 
-MARGIN = 6.0  # mm round the later face's dense points
-SPACING = 1.2  # mm between the points of a cloud that are meshed
+UNMOVED = 0.01  # mm
 Stable = str | Iterable[str] | Bools | None
 Units = str | float | None
 
@@ -55,11 +56,14 @@ def compare(
     each = units if isinstance(units, tuple | list) else (units, units)
     if len(each) != 2:
         raise ArgumentError(f"units must be one unit, or one for each of the two scans, not {len(each)}")
-    scans = as_scan(before), as_scan(after)
-    first, second = (
-        detect(scan, model=model, units=unit, landmark_set=landmark_set) for scan, unit in zip(scans, each, strict=True)
+    model.check_options("auto", landmark_set)
+    stated, scans = [parse_units(unit) for unit in each], (as_scan(before), as_scan(after))
+    (first, earlier), (second, later) = (
+        SurfaceDetector(scan, model, "auto", landmark_set).with_surface(unit)
+        for scan, unit in zip(scans, stated, strict=True)
     )
-    return compare_results(first, second, scans[1], model.output_template, named, (scans[0].name, scans[1].name))
+    names = scans[0].name, scans[1].name
+    return compare_results(first, second, lambda: earlier, later, model.output_template, named, names)
 
 
 def stable_mask(stable: Stable, template: Template | StoredTemplate) -> Bools | None:
@@ -76,24 +80,29 @@ def stable_mask(stable: Stable, template: Template | StoredTemplate) -> Bools | 
 def compare_results(
     before: Result,
     after: Result,
-    scan: Scan,
+    earlier: Callable[[], Surface],
+    later: Surface,
     template: Template | StoredTemplate,
     stable: Bools | None,
     names: tuple[str, str],
 ) -> Change:
-    """`scan` is the later one. The earlier is not needed, since its dense points lie on it."""
+    """The earlier scan is seldom needed, since its dense points lie on it."""
     for result, name in zip((before, after), names, strict=True):
         check_scale(result, name)
     with single_threaded():
-        surface = surface_near(scan, after.pose, move(after.pose, after.dense[::8]), MARGIN, SPACING)
-        if len(surface.triangles) == 0:
-            raise ComparisonError(f"{names[1]}: it has no surface where its result lies")
-        pair = Pair.of(before, after, surface, sites_of(template), " and ".join(names))
-        resized = size_reasons(pair, plain_growth(pair), before, after)
-        rigid = superimpose(pair, stable)
+        pair = Pair.of(before, after, sites_of(template), " and ".join(names))
+        check_area(pair, ~pair.hairline, "is seen in both")
+        match, detected = pair.match(~pair.hairline), pair.shared
+        resized = size_reasons(pair, plain_growth(match), before, after)
+        first = uncovered(pair, match.pose, before, earlier, later=False)
+        second = uncovered(pair, match.pose, after, lambda: later, later=True)
+        if first is not before or second is not after:
+            before, after, pair = first, second, Pair.of(first, second, pair.sites, pair.names)
+        rigid = superimpose(pair, later, match, stable)
         resized = resized or size_reasons(pair, rigid.growth * rigid.resized, before, after)
-        deformation = deform(pair, rigid)
-        normals, gaps, distance = _against_scan(pair, rigid, deformation.movement)
+        later = later.seen_from(rigid.pose)
+        deformation = deform(pair, later, rigid)
+        normals, gaps, distance = _against_scan(pair, later, rigid, deformation.movement)
         displacement = finished(pair, rigid, deformation, normals, gaps)
         to_after = np.linalg.inv(after.pose) @ rigid.pose
         movement, nearest = _at_landmarks(pair, displacement, before, after, to_after)
@@ -101,39 +110,43 @@ def compare_results(
         joint = replace(
             after,
             landmarks=Landmarks(after.landmarks.names, points),
-            dense=move(to_after, pair.points + displacement),
+            dense=move_points(to_after, pair.points + displacement),
             observed=pair.shared,
         )
-        volumes = _volumes(pair, rigid, deformation.movement, normals, gaps)
+        volumes = volumes_of(pair, rigid, deformation.movement, normals, gaps)
+        moved = Landmarks(before.landmarks.names, movement)
         return Change(
             before,
             joint,
             np.linalg.inv(to_after @ before.pose),
-            Landmarks(before.landmarks.names, movement),
+            moved,
             displacement,
             distance,
             (rigid.stable & ~pair.hairline)[pair.sites.owner] & pair.shared,
             rigid.changed[pair.sites.owner],
-            (*resized, *pair_reasons(pair, rigid, before, after)),
+            (
+                *resized,
+                *pair_reasons(match, rigid, before, after, moved),
+                *volume_reasons(pair, rigid, volumes, detected),
+            ),
             _workings=Workings(template, pair, rigid, deformation, nearest, volumes),
         )
 
 
-def _against_scan(pair: Pair, rigid: Superimposition, movement: Floats) -> tuple[Floats, Floats, Floats]:
+def _against_scan(
+    pair: Pair, later: Surface, rigid: Superimposition, movement: Floats
+) -> tuple[Floats, Floats, Floats]:
     """(the moved face's normals, the gaps that it leaves to the later scan, the unmoved face's distances to that)."""
-    pose, lengths = rigid.pose.astype(np.float32), np.linalg.norm(movement, axis=1)
-    normals = vertex_normals(pair.points + movement, pair.sites.triangles)
-    gaps, distance = rigid.distances.copy(), rigid.distances.astype(np.float64)
-    rows = np.flatnonzero(pair.shared & (lengths > 0))
-    if len(rows):
-        points, turned = move(pose, pair.points[rows]), normals[rows] @ pose[:3, :3].T
-        moved = points + movement[rows] @ pose[:3, :3].T
-        gaps[rows] = correspondences(pair.index, moved, turned, REACH, AGREEMENT)[1]
+    sizes = lengths(movement)
+    gaps, distance, normals = rigid.distances.copy(), rigid.distances.astype(np.float64), pair.normals
+    if len(rows := np.flatnonzero(pair.shared & (sizes > UNMOVED))):
+        moved = pair.points + movement
+        normals = vertex_normals(moved, pair.sites.triangles)
+        gaps[rows] = later.gaps(moved.take(rows, axis=0), normals.take(rows, axis=0), REACH, AGREEMENT)
         # Only those that the first search did not reach, and that have found their skin since.
-        far = np.isnan(distance[rows]) & np.isfinite(gaps[rows])
-        offsets = pair.index.closest(points[far], lengths.max() + REACH).points - points[far]
-        outward = np.einsum("ij,ij->i", offsets, turned[far] + pair.normals[rows[far]] @ pose[:3, :3].T)
-        distance[rows[far]] = np.copysign(np.linalg.norm(offsets, axis=1), outward)
+        rows = rows[np.isnan(distance[rows]) & np.isfinite(gaps[rows])]
+        offsets = later.offsets(pair.points[rows], sizes.max() + REACH)
+        distance[rows] = np.copysign(lengths(offsets), along(offsets, normals[rows] + pair.normals[rows]))
     return normals, gaps, np.where(pair.shared & (rigid.changed | ~pair.hairline)[pair.sites.owner], distance, np.nan)
 
 
@@ -142,25 +155,10 @@ def _at_landmarks(
 ) -> tuple[Floats, Ints]:
     """(each landmark's movement, its nearest dense point). One that a person placed on the later scan ends there."""
     points = move(before.pose, before.landmarks.points)
-    distances, nearest = KDTree(pair.points).query(np.nan_to_num(points).astype(np.float32), k=3)
-    weights = 1 / (np.square(distances) + 0.1)
+    known = np.nan_to_num(points).astype(np.float32)
+    nearest = nearest_three(pair.points, known)
+    weights = 1 / (np.square(pair.points[nearest] - known[:, None]).sum(axis=2) + 0.1)
     movement = np.einsum("lk,lkd->ld", weights / weights.sum(axis=1, keepdims=True), displacement[nearest])
     placed = np.isin(after.landmarks.names, after.manual)
     ends = np.where(placed[:, None], move(np.linalg.inv(to_after), after.landmarks.points), points + movement)
-    return ends - points, nearest[:, 0].astype(int)
-
-
-def _volumes(pair: Pair, rigid: Superimposition, movement: Floats, normals: Floats, gaps: Floats) -> Floats:
-    """(P,): the ml that each point's skin sweeps on its way to the later scan, within the changed area."""
-    sites, volumes = pair.sites, np.zeros(len(movement))
-    counted = sites.grown(rigid.changed)[sites.owner] & (pair.usable > 0)
-    triangles = sites.triangles[counted[sites.triangles].any(axis=1)]
-    # What is left on brows and eyes is their own noise, and a gap of some mm is a spike.
-    left = np.nan_to_num(gaps) * robust_weights(gaps, REACH) * (rigid.changed & ~pair.doubtful)[sites.owner]
-    whole = movement + normals * left[:, None]
-    (a, b, c), (u, v, w) = pair.points[triangles.T], whole[triangles.T]
-    # A triangle's area vector is quadratic along the way, and this is twice its mean.
-    areas = np.cross(b - a + (v - u) / 2, c - a + (w - u) / 2) + np.cross(v - u, w - u) / 12
-    for corners, step in zip(triangles.T, (u, v, w), strict=True):
-        volumes += np.bincount(corners, np.einsum("ij,ij->i", areas, step), len(volumes))
-    return volumes * counted / 6000
+    return ends - points, nearest[:, 0]

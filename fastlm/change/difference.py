@@ -9,9 +9,10 @@ import numpy as np
 from fastlm.batch.store import StoredTemplate
 from fastlm.change.deformation import Deformation
 from fastlm.change.pair import Pair
+from fastlm.change.poses import pose_slopes
 from fastlm.change.significance import LEAST_VOLUME, UNSTEADY_CHANGE
 from fastlm.change.sites import WIDE, smoothed
-from fastlm.change.superimposition import Superimposition, pose_slopes
+from fastlm.change.superimposition import Superimposition
 from fastlm.core.landmarks import Landmarks
 from fastlm.core.reasons import Reason
 from fastlm.core.result import Result
@@ -102,7 +103,7 @@ class Change:
         """The smallest volume, in ml, that can be told from noise there."""
         pair, rigid, mask = self._workings.pair, self._workings.rigid, self._mask(region)
         areas, patch = pair.usable * (mask & self.changed), 4 * np.pi * WIDE**2
-        tilt = areas @ pose_slopes(pair.points, pair.normals)
+        tilt = pose_slopes(pair.points, pair.normals) @ areas
         variance = rigid.noise.wide**2 * patch * max(areas.sum(), patch) + tilt @ rigid.covariance @ tilt
         return max(LIMIT * float(np.sqrt(variance)) / 1000, LEAST_VOLUME) if pair.usable @ mask else np.nan
 
@@ -110,8 +111,8 @@ class Change:
     def distance_noise(self) -> Floats:
         """(P,): the smallest distance, in mm, that can be told from noise."""
         pair, rigid = self._workings.pair, self._workings.rigid
-        slopes = pose_slopes(pair.points, pair.normals)
-        variance = np.square(POINT_NOISE * rigid.noise.site) / np.maximum(pair.quality, 1e-2)[pair.sites.owner]
+        slopes = pose_slopes(pair.points, pair.normals).T
+        variance = np.square(POINT_NOISE * rigid.noise.site) / np.maximum(rigid.quality, 1e-2)[pair.sites.owner]
         limits = np.maximum(LIMIT * np.sqrt(variance + (slopes @ rigid.covariance * slopes).sum(axis=1)), LEAST_LIMIT)
         return np.where(np.isnan(self.distance), np.nan, self._raised(limits, np.arange(len(limits))))
 
@@ -120,7 +121,7 @@ class Change:
         """The smallest movement of each landmark, in mm, that can be told from noise. Infinite if it is unseen."""
         work, names = self._workings, self.movement.names
         points, sites = move(self.before.pose, self.before.landmarks.points), work.pair.sites.owner[work.nearest]
-        slopes = pose_slopes(points.repeat(3, axis=0), np.tile(np.eye(3), (len(points), 1))).reshape(-1, 3, 6)
+        slopes = pose_slopes(points.repeat(3, axis=0), np.tile(np.eye(3), (len(points), 1))).T.reshape(-1, 3, 6)
         posed = np.linalg.eigvalsh(slopes @ work.rigid.covariance @ slopes.swapaxes(1, 2))[:, -1]
         variance = posed + np.square(work.deformation.deviations(sites)) + work.rigid.noise.fine**2
         limits = self._raised(np.maximum(LIMIT * np.sqrt(variance), LEAST_LIMIT), work.nearest)
@@ -148,13 +149,17 @@ class Change:
     def _swollen(self) -> Bools:
         sites = self._workings.pair.sites
         sums = sites.members @ self._workings.volumes
-        return (smoothed(sites.wide, sums, np.ones(len(sums))) + sums > 0)[sites.owner]
+        return (smoothed(sites.wide, sums) + sums > 0)[sites.owner]
 
     def _mask(self, region: str | None) -> Bools:
         return np.ones(len(self.changed), bool) if region is None else region_mask(self._workings.template, region)
 
     def _total(self, region: str | None, where: Bools) -> float:
-        return float(self._workings.volumes @ (self._mask(region) & where)) if self.seen(region) else np.nan
+        return (
+            float(self._workings.volumes @ (self._mask(region) & where & self._workings.pair.shared))
+            if self.seen(region)
+            else np.nan
+        )
 
     def _raised(self, limits: Floats, rows: Ints) -> Floats:
         """Eyes, brows and the hairline differ from scan to scan by far more than skin does."""

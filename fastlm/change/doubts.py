@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from fastlm.change.pair import Pair
+from fastlm.change.pair import Match, Pair
 from fastlm.change.superimposition import Superimposition
 from fastlm.core.errors import ComparisonError
+from fastlm.core.landmarks import Landmarks
 from fastlm.core.reasons import Reason
 from fastlm.core.result import Result
-from fastlm.detection.registration.correspondences import robust_weights
-from fastlm.geometry.transforms import fit_pose, move, scale_of
 from fastlm.measuring.scale import ADVICE, settled_scale
 from fastlm_kernels.arrays import Floats
 
@@ -17,6 +16,7 @@ SAME_SHAPE = 0.9  # mm: the median distance, after scaling, below which two sets
 LEAST_GROWTH = 0.005  # one that the surfaces show, and that would pass for a change of some tenths of a mm
 ANOTHER_PERSON = 1.3  # mm: the median distance between the dense points, on the half of the face that fits best
 WORST_FIT = 0.3  # mm: the same across the skin, smoothed, for one person on any clinical scanner
+SHOWN = 1.0  # mm that the surface must have moved at one of an expression's landmarks
 # Two landmarks, the axis of the face frame, the mm beyond which detection's scatter is no excuse, and the words.
 EXPRESSIONS = (
     (("sts",), ("sti",), 1, 3.5, "the lips are {:.0f} mm {}", ("further apart", "closer")),
@@ -31,11 +31,9 @@ def check_scale(result: Result, name: str) -> None:
         raise ComparisonError(f"{name}: no millimetres can be given: {doubt}")
 
 
-def plain_growth(pair: Pair) -> float:
+def plain_growth(match: Match) -> float:
     """By how much of its size the later face is larger, if that is plainly all that sets them apart; or 0."""
-    pose, misses = _best_half(pair, scaling=True)
-    growth = scale_of(pose) - 1
-    return growth if abs(growth) > PLAIN_GROWTH and misses < SAME_SHAPE else 0.0
+    return match.growth if abs(match.growth) > PLAIN_GROWTH and match.scaled_miss < SAME_SHAPE else 0.0
 
 
 def size_reasons(pair: Pair, growth: float, before: Result, after: Result) -> list[Reason]:
@@ -48,42 +46,34 @@ def size_reasons(pair: Pair, growth: float, before: Result, after: Result) -> li
     return [Reason(f"{fact}; it has grown, or a scale is wrong", "changed_size")]
 
 
-def pair_reasons(pair: Pair, rigid: Superimposition, before: Result, after: Result) -> list[Reason]:
+def pair_reasons(
+    match: Match, rigid: Superimposition, before: Result, after: Result, movement: Landmarks
+) -> list[Reason]:
     found = [
         Reason(f"the {which} scan is to review: {'; '.join(one.reasons) or 'it has changed'}", "doubtful_scan")
         for which, one in (("earlier", before), ("later", after))
         if one.status == "review"
     ]
-    misses = _best_half(pair, scaling=False)[1]
-    if misses > ANOTHER_PERSON or rigid.noise.wide > WORST_FIT:
+    if match.miss > ANOTHER_PERSON or rigid.noise.wide > WORST_FIT:
         return [
             *found,
-            Reason(f"this may be another person: even the best part fits only to {misses:.1f} mm", "another_person"),
+            Reason(
+                f"this may be another person: even the best part fits only to {match.miss:.1f} mm", "another_person"
+            ),
         ]
     back = np.linalg.inv(rigid.pose) @ after.pose
     changes = []
     for ends, starts, axis, limit, text, words in EXPRESSIONS:
         if all(one.visibility.get(name) == "seen" for one in (before, after) for name in (*ends, *starts)):
             more = (_span(after, back, ends, starts) - _span(before, before.pose, ends, starts))[axis]
-            changes += [text.format(abs(more), words[int(more < 0)])] if abs(more) > limit else []
+            # An altered jaw may mislead detection about the mouth. A lid's movement hardly shows in the surface.
+            shown = "ps_l" in ends or max(np.linalg.norm(movement[name]) for name in (*ends, *starts)) > SHOWN
+            changes += [text.format(abs(more), words[int(more < 0)])] if abs(more) > limit and shown else []
     if changes:
         found.append(Reason(f"the expression may have changed: {', '.join(changes)}", "changed_expression"))
     return found
 
 
 def _span(result: Result, pose: Floats, ends: tuple[str, ...], starts: tuple[str, ...]) -> Floats:
-    return pose[:3, :3] @ np.mean(
-        [result.landmarks[a] - result.landmarks[b] for a, b in zip(ends, starts, strict=True)], 0
-    )
-
-
-def _best_half(pair: Pair, scaling: bool) -> tuple[Floats, float]:
-    """The robust fit of the two sets of dense points, and the median distance that it leaves in the better half."""
-    rows = np.flatnonzero(pair.shared & ~pair.hairline[pair.sites.owner])
-    rows = rows[:: len(rows) // 400 + 1]
-    points, later, weights = pair.points[rows], pair.later[rows], pair.usable[rows]
-    misses = np.zeros(len(rows))
-    for tolerance in (np.inf, 3.0, 1.5):
-        pose = fit_pose(points, later, weights * robust_weights(misses, tolerance), scaling=scaling)
-        misses = np.linalg.norm(move(pose, points) - later, axis=1)
-    return pose, float(np.sort(misses)[len(misses) // 4])
+    marks = result.landmarks
+    return pose[:3, :3] @ sum(marks[a] - marks[b] for a, b in zip(ends, starts, strict=True)) / len(ends)

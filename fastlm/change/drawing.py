@@ -4,9 +4,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fastlm.change.comparison import SPACING
 from fastlm.change.difference import Change
-from fastlm.change.surface import surface_near
+from fastlm.change.surface import mesh_near
 from fastlm.core.scan import Scan
 from fastlm.geometry.mesh import Mesh
 from fastlm.geometry.transforms import move
@@ -40,7 +39,7 @@ def profiles(change: Change, before: Scan, after: Scan) -> "Figure":
     pose = change.before.pose
     points = move(pose, change.before.dense)
     poses = (before, pose), (after, pose @ change.pose)
-    meshes = [surface_near(scan, to_face, points, MARGIN, SPACING) for scan, to_face in poses]
+    meshes = [mesh_near(scan, to_face, points) for scan, to_face in poses]
     # The middle of the highest part, since the highest single point may be a spike.
     sizes = np.nan_to_num(np.abs(change.distance)) * change.changed
     top = sizes >= np.sort(sizes)[-len(sizes) // 100]

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fastlm.batch.store import Results
+from fastlm.change.poses import robust_pose
 from fastlm.core.errors import ArgumentError, ResultsError
 from fastlm.core.result import EXCLUDED, Result
 from fastlm.formats import write_csv
 from fastlm.formats.files import PathLike
 from fastlm.formats.listing import in_natural_order
-from fastlm.geometry.transforms import fit_pose, move
+from fastlm.geometry.transforms import move
 from fastlm.measuring.scale import settled_scale
 from fastlm.picture.plots import GROUP_COLOURS, PAGE, new_figure
 from fastlm_kernels.arrays import Floats
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 POSE_POINTS = 500
-TOLERANCES = (np.inf, 2.0, 0.7, 0.3)  # mm: as this falls, whatever an expression moves drops out of the head's pose
+TOLERANCES = (2.0, 0.7, 0.3)  # mm: as this falls, whatever an expression moves drops out of the head's pose
 MOBILE = 0.05  # the weight, at first, of the face below the eyes and beside the nose
 POSE_COLUMNS = ("head_yaw", "head_pitch", "head_roll", "head_x", "head_y", "head_z")
 PLOTTED = {"ch": "Corner of the mouth", "ps": "Upper eyelid", "sci": "Brow"}
@@ -153,8 +154,4 @@ def _head_pose(rest: Result, frame: Result) -> Floats:
         (start[:, 1] > 45) | ((np.abs(start[:, 0]) < 12) & (start[:, 1] > 0)) | (start[:, 2] < -80) & (start[:, 1] > 0)
     )
     weights = np.where(firm, 1, MOBILE) * np.where(rest.observed[every] & frame.observed[every], 1, MOBILE)
-    misses = np.zeros(len(start))
-    for tolerance in TOLERANCES:
-        pose = fit_pose(start, end, weights / (1 + np.square(misses / tolerance)) ** 2, scaling=False)
-        misses = np.linalg.norm(move(pose, start) - end, axis=1)
-    return pose
+    return robust_pose(start, end, weights, TOLERANCES)[0]

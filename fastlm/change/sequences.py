@@ -1,7 +1,10 @@
 """Tracking into a results file, by the run that `detect_many` makes."""
 
+import os
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +12,16 @@ from fastlm.batch.naming import name_scans
 from fastlm.batch.run import Summary, prepare, run_scans
 from fastlm.batch.store.records import TRACKED
 from fastlm.batch.warping import warped
-from fastlm.change.tracking import LOOKAHEAD, Tracker
+from fastlm.change.tracking import Tracker
 from fastlm.core.landmarks import Landmarks
 from fastlm.core.result import Result
 from fastlm.core.scan import Scan
 from fastlm.detection.pipeline import Detector
+from fastlm.formats import as_scan
 from fastlm.formats.listing import PathLike, in_natural_order
 from fastlm.model import Model
+
+RUN_UP = 24  # frames, after which nothing is left of how a fit started
 
 
 def track_many(
@@ -39,7 +45,7 @@ def track_many(
     scans, folder = name_scans(frames, root, Path(output))
     scans = in_natural_order(scans)
     setup, header = prepare(model, "auto", landmark_set)
-    sequence = _Sequence(Tracker(setup.model, setup.landmark_set), [*scans.values()][:LOOKAHEAD])
+    sequence = _Sequence(Tracker(setup.model, setup.landmark_set), [*scans.values()])
     setup, header = replace(setup, detector=sequence), replace(header, method=TRACKED)
     return run_scans(
         scans, folder, output, setup, header, 1, None, units, None, retry, carry, progress, on_failure, on_compile
@@ -48,18 +54,41 @@ def track_many(
 
 @dataclass
 class _Sequence:
-    """The shape is always learned from the opening frames, so that a run that goes on agrees with the one before."""
+    """A run that goes on agrees with one that was never interrupted.
+
+    For that, the shape is always learned from the opening frames, and the frames before the first that is due are
+    tracked again.
+    """
 
     tracker: Tracker
-    opening: list[Any]
+    frames: list[Any]
+    done: int | None = None  # the number of the frame after the last that was tracked
 
     def __call__(self, scan: Scan) -> "_Frame":
         return _Frame(self, scan)
 
     def follow(self, scan: Scan, stated: float | None, hints: Landmarks | None) -> Result:
-        opening, self.opening = self.opening, []
-        self.tracker.learn(opening, stated)
+        if self.done is None:
+            self.tracker.learn(self.frames, stated)
+        done, number = self.done or 0, self._number_of(scan)
+        if not number - RUN_UP <= done <= number:
+            done = max(number - RUN_UP, 0)
+            self.tracker.lose()
+        self.done = number + 1
+        for frame in self.frames[done:number]:
+            with suppress(Exception):  # whatever is wrong with that frame is its own failure, and not this one's
+                self.tracker.follow(as_scan(frame), stated)
         return self.tracker.follow(scan, stated, hints)
+
+    def _number_of(self, scan: Scan) -> int:
+        """Frames mostly come in order. One that is not found counts as the next."""
+        done = self.done or 0
+        numbers = chain(range(done, len(self.frames)), range(done))
+        return next((number for number in numbers if _is_frame(scan, self.frames[number])), done)
+
+
+def _is_frame(scan: Scan, frame: Any) -> bool:
+    return scan.name == os.path.abspath(frame) if isinstance(frame, str | os.PathLike) else scan is frame
 
 
 @dataclass

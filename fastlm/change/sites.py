@@ -12,6 +12,8 @@ from fastlm.geometry.mesh import Mesh, edges_of
 from fastlm.measuring.regions import region_masks
 from fastlm.model import Template
 from fastlm_kernels.arrays import Bools, Floats, Ints
+from fastlm_kernels.blend_vectors import blend_vectors
+from fastlm_kernels.components import label_vertices
 from fastlm_kernels.normals import vertex_normals
 
 SPACING = 6.5  # mm: the furthest that a point lies from its site
@@ -19,6 +21,7 @@ TURN = 5.0  # mm that a radian between normals counts as, so that sites crowd wh
 LIPS_APART, LIPS_FADE = 6.0, 12.0  # mm: each lip is set this far off in a fourth dimension, and this far round it
 FINE, WIDE, BROAD = 4.0, 9.0, 25.0  # mm: the standard deviations of the three smoothings
 NEIGHBOURS = 1.75 * SPACING
+FAINTEST = 1e-3  # of a smoothing's peak: where it ends
 BLENDED = 8  # sites between which a point is interpolated
 # In the face frame, on the left. Lashes, wet eyeballs and brows scan differently every time.
 EYES_AND_BROWS = (((33, 35), (21, 14)), ((34, 57), (30, 16)))  # the centres and half axes of ellipses
@@ -32,10 +35,13 @@ class Sites:
     owner: Ints  # (P,): each point's site
     places: Floats  # (S, 3) on the mean face
     areas: Floats  # (P,): mm squared on the mean face
+    sizes: Floats  # (S,): the same for each site
     members: sparse.csr_array  # (S, P): sums over each site's points
+    means: sparse.csr_array  # (S, P): averages over them, by area
     blend: sparse.csr_array  # (P, S): interpolates
-    fine: Floats  # (S, S): Gaussians of the distances, with the lips apart
-    wide: Floats
+    sharpening: sparse.csr_array  # (S, S): adds what interpolation takes from a peak
+    fine: sparse.csr_array  # (S, S): Gaussians of the distances, with the lips apart
+    wide: sparse.csr_array
     broad: Floats
     neighbours: sparse.csr_array  # (S, S)
     links: Ints  # (2, E): each two neighbours once, the lower first
@@ -45,25 +51,32 @@ class Sites:
     hairy: Bools  # (S,): where hair may be
     outer: Bools  # (S,)
 
-    def pooled(self, values: Floats | Bools, weights: Floats) -> Floats:
-        """(S, ...): the weighted mean of values (P, ...) at each site, or 0 where it has no weight."""
-        return ((self.members @ (values.T * weights).T).T / (self.members @ weights + 1e-9)).T
+    def pooled(self, values: Floats, weights: Floats) -> Floats:
+        """(S,): the weighted mean of values (P,) at each site, or 0 where it has no weight."""
+        return self.members @ (values * weights) / (self.members @ weights + 1e-9)
 
-    def spread(self, values: Floats) -> Floats:
-        """(P, ...) from (S, ...). Interpolation flattens peaks, so what it loses is interpolated too."""
-        once = self.blend @ values
-        return (once + self.blend @ (values - self.pooled(once, self.areas))).astype(np.float32)
+    def spread(self, vectors: Floats) -> Floats:
+        """(P, 3) from (S, 3)."""
+        return blended(self.blend, blended(self.sharpening, vectors))
 
-    def grown(self, mask: Bools, rounds: int = 1) -> Bools:
-        for _ in range(rounds):
-            mask = self.neighbours @ mask
-        return mask
+    def grown(self, mask: Bools) -> Bools:
+        return self.neighbours @ mask
 
 
-def smoothed(kernel: Floats, values: Floats, weights: Floats) -> Floats:
+def blended(matrix: sparse.csr_array, vectors: Floats) -> Floats:
+    return blend_vectors(matrix.indptr, matrix.indices, matrix.data, np.ascontiguousarray(vectors, np.float32))
+
+
+def smoothed(kernel: sparse.csr_array, values: Floats, weights: Floats | None = None) -> Floats:
     """The weighted mean of values (S, ...) round each site."""
-    weights = weights.astype(np.float32)
+    weights = np.ones(len(values), np.float32) if weights is None else weights.astype(np.float32)
     return ((kernel @ (values.T * weights).T.astype(np.float32)).T / (kernel @ weights + np.float32(1e-12))).T
+
+
+def patches(sites: Sites, within: Bools) -> Ints:
+    """(S,): a label for each connected patch of these sites, and for each other site."""
+    joined = sites.links[:, within[sites.links[0]] & within[sites.links[1]]]
+    return label_vertices(np.ascontiguousarray(joined[[0, 1, 1]].T, np.int32), len(within))
 
 
 def vertex_areas(points: Floats, triangles: Ints) -> Floats:
@@ -86,24 +99,29 @@ def _sites(template: Template | StoredTemplate) -> Sites:
     areas = vertex_areas(mesh.vertices, mesh.triangles) + np.float32(1e-6)
     places = np.column_stack([mesh.vertices, _lip_offsets(template)])
     owner = _clusters(np.column_stack([places, TURN * vertex_normals(mesh.vertices, mesh.triangles)]))
-    members = sparse.csr_array((np.ones(len(owner), np.float32), (owner, np.arange(len(owner)))))
-    centres = members @ (places * areas[:, None]) / (members @ areas)[:, None]
+    members = sparse.csr_array((np.ones(len(owner), np.float32), (owner, np.arange(len(owner), dtype=np.int32))))
+    means = sparse.csr_array(members * (areas / (members @ areas)[owner]))
+    centres = means @ places
+    blend = _blend(places, centres)
     squares = cdist(centres, centres, "sqeuclidean").astype(np.float32)
-    # The floor keeps out subnormal numbers, which processors are slow at.
-    fine, wide, broad = (np.exp(np.maximum(-squares / (2 * width**2), -30)) for width in (FINE, WIDE, BROAD))
+    bells = (np.exp(-squares / (2 * width**2)) for width in (FINE, WIDE, BROAD))
+    fine, wide, broad = (np.where(bell > FAINTEST, bell, 0) for bell in bells)
     links, edges = np.array(np.nonzero(np.triu(squares < NEIGHBOURS**2, 1))), edges_of(mesh.triangles)[0].T
     ends = np.concatenate([edges, edges[::-1], np.tile(np.arange(len(owner)), (2, 1))], axis=1)
     x, y, z = centres[:, :3].T
     ellipses = [np.hypot((np.abs(x) - u) / a, (y - v) / b) < 1 for (u, v), (a, b) in EYES_AND_BROWS]
     return Sites(
         mesh.triangles,
-        owner,
+        owner.astype(np.intp),
         centres[:, :3],
         areas,
+        members @ areas,
         members,
-        _blend(places, centres),
-        fine,
-        wide,
+        means,
+        blend,
+        2 * sparse.csr_array(sparse.identity(len(centres), np.float32)) - means @ blend,
+        sparse.csr_array(fine),
+        sparse.csr_array(wide),
         broad,
         sparse.csr_array(squares < NEIGHBOURS**2),
         links,
@@ -131,10 +149,7 @@ def _lip_offsets(template: Template | StoredTemplate) -> Floats:
 
 
 def _clusters(places: Floats) -> Ints:
-    """Each point's nearest site, of those that farthest-point sampling picks.
-
-    Sites are numbered from the chin up, so that neighbours have near numbers and their equations form a band.
-    """
+    """Each point's nearest site, of those that farthest-point sampling picks."""
     columns = np.ascontiguousarray(places.T, np.float32)
     owner, least = np.zeros(len(places), np.int32), np.full(len(places), np.inf, np.float32)
     for site in range(len(places)):
@@ -144,13 +159,12 @@ def _clusters(places: Floats) -> Ints:
         squares = np.square(columns - columns[:, furthest, None]).sum(axis=0)
         owner[squares < least] = site
         np.minimum(least, squares, out=least)
-    heights = np.bincount(owner, places[:, 1]) / np.bincount(owner)
-    return heights.argsort().argsort()[owner]
+    return owner
 
 
 def _blend(places: Floats, centres: Floats) -> sparse.csr_array:
     distances, nearest = KDTree(centres.astype(np.float32)).query(places.astype(np.float32), k=BLENDED)
     weights = np.exp(-4 * np.square(distances / distances[:, -1:]))
     weights /= weights.sum(axis=1, keepdims=True)
-    starts = np.arange(0, nearest.size + 1, BLENDED)
+    starts = np.arange(0, nearest.size + 1, BLENDED, dtype=np.int32)
     return sparse.csr_array((weights.ravel(), nearest.ravel().astype(np.int32), starts), (len(places), len(centres)))

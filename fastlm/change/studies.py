@@ -9,6 +9,7 @@ from typing import Any
 from fastlm.batch.refitting import scan_file
 from fastlm.batch.store import Results, Source, StoredTemplate
 from fastlm.change.comparison import Stable, compare_results, stable_mask
+from fastlm.change.surface import Surface
 from fastlm.change.tables import COLUMNS, Row, cells, rows_of
 from fastlm.core.errors import ArgumentError, FastlmError
 from fastlm.core.result import EXCLUDED, Result
@@ -91,7 +92,7 @@ class _Shared:
     measures: PathLike | None
 
 
-_Task = tuple[Result, Result, Source, tuple[str, str]] | Row
+_Task = tuple[Result, Result, tuple[Source, Source], tuple[str, str]] | Row
 
 
 def _task(results: Results, pair: ListedPair) -> _Task:
@@ -102,15 +103,20 @@ def _task(results: Results, pair: ListedPair) -> _Task:
             return {"status": EXCLUDED, "reason": f"{scan_id} is excluded"}
         if scan_id not in results:
             return {"status": "failed", "reason": f"{scan_id} has no result"}
-    return results[pair.before], results[pair.after], results.source(pair.after), (pair.before, pair.after)
+    sources = results.source(pair.before), results.source(pair.after)
+    return results[pair.before], results[pair.after], sources, (pair.before, pair.after)
 
 
 def _compare(shared: _Shared, task: _Task) -> list[Row]:
     if isinstance(task, dict):
         return [task]
-    before, after, source, names = task
+    before, after, sources, names = task
+
+    def surface(side: int) -> Surface:
+        return Surface.of(read_scan(scan_file(names[side], sources[side])), (before, after)[side], names[side])
+
     try:
-        scan = read_scan(scan_file(names[1], source))
-        return rows_of(compare_results(before, after, scan, shared.template, shared.stable, names), shared.measures)
+        change = compare_results(before, after, lambda: surface(0), surface(1), shared.template, shared.stable, names)
+        return rows_of(change, shared.measures)
     except FastlmError as error:
         return [{"status": "failed", "reason": str(error)}]

@@ -4,20 +4,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastlm.change.pair import Pair
-from fastlm.change.significance import Noise, changed_sites, noise_of
+from fastlm.change.pair import Match, Pair
+from fastlm.change.poses import along, pose_slopes, small_pose
+from fastlm.change.significance import Noise, changed_sites, deviation, noise_of, smoothness
+from fastlm.change.surface import Surface
 from fastlm.core.errors import ComparisonError
-from fastlm.detection.registration.correspondences import correspondences, robust_weights
-from fastlm.detection.registration.point_to_plane import Schedule, point_to_plane
-from fastlm.geometry.transforms import compose, fit_pose, move, rotation
-from fastlm_kernels.arrays import Bools, Floats, Ints
+from fastlm.detection.registration.correspondences import robust_weights
+from fastlm_kernels.arrays import Bools, Floats
+from fastlm_kernels.move_points import move_points
+from fastlm_kernels.robust_equations import robust_equations
 
-SCHEDULE = Schedule((2.5,), agreement=0.5)
-FITTED_POINTS = 700  # until the last step, which takes all
+FIRST_POINTS = 600  # of the first step. The second takes all.
+FIRST_REACH = 5.0  # mm
 TOLERANCES = (2.0, 1.0, 0.5, 0.3, 0.2)  # mm, in the search for the largest part that moved as one
 REACH = 3.0  # mm: a point with no surface this near has surely changed
 AGREEMENT = 0.3  # the least cosine between the two surfaces
-FITTING = 3.0  # times the median gap: the first guess at what is stable
+FITTING = 2.0  # standard deviations: the first guess at what is stable
 ROUNDS = 2  # of finding what changed, and fitting to the rest
 # The dense points hold a pose that the surface leaves open, as on a round forehead: to a mm, and a degree or so.
 HOLD = np.diag([1 / 0.02**2] * 3 + [1.0] * 3)
@@ -31,8 +33,8 @@ class Superimposition:
     pose: Floats  # (4, 4): rigid, from the earlier face frame to the later
     covariance: Floats  # (6, 6): of a small turn and shift, in the earlier face frame
     distances: Floats  # (P,): mm from each point to the later scan, where that is within REACH
-    triangles: Ints  # (P,): the later scan's triangle there, or -1
     gaps: Floats  # (S,): mm that the later scan lies outside the earlier, up to about REACH
+    quality: Floats  # (S,): their precision, over that on plain skin
     stable: Bools  # (S,): what the pose rests on
     changed: Bools  # (S,): with a margin
     noise: Noise
@@ -40,98 +42,81 @@ class Superimposition:
     resized: bool  # whether that would take away most of the misfit
 
 
-def superimpose(pair: Pair, named: Bools | None) -> Superimposition:
+def superimpose(pair: Pair, later: Surface, match: Match, named: Bools | None) -> Superimposition:
     """On the points of `named` (P,), or else on the largest part of the face that fits."""
-    sites = pair.sites
-    allowed = np.ones(len(sites.places), bool) if named is None else sites.pooled(named, sites.areas) > 0.5
-    areas = sites.members @ pair.usable
-    _check_area(pair, areas @ (allowed & ~pair.hairline), "is seen in both")
-    pose = _rough_pose(pair, allowed)
+    sites, areas = pair.sites, pair.areas
+    allowed = np.ones(len(areas), bool) if named is None else sites.means @ named.astype(np.float32) > 0.5
+    check_area(pair, allowed & ~pair.hairline, "is seen in both")
+    start = match if named is None else pair.match(allowed & ~pair.hairline)
+    pose = _first_step(pair, later, start.pose, allowed & ~pair.hairline)
 
-    points = move(pose, pair.points).astype(np.float32)
-    normals = pair.normals @ pose[:3, :3].T.astype(np.float32)
-    closest, distances = correspondences(pair.index, points, normals, REACH, AGREEMENT)
+    distances = later.seen_from(pose).gaps(pair.points, pair.normals, REACH, AGREEMENT)
     # Where the scan is out of reach, the dense points say on which side it lies.
-    apart = np.einsum("ij,ij->i", pair.later - points, normals)
+    apart = along(move_points(np.linalg.inv(pose).astype(np.float32), pair.later) - pair.points, pair.normals)
     far = np.isnan(distances) & (np.abs(apart) > REACH / 2)
     weights = pair.usable * (np.isfinite(distances) | far)
     gaps = _despiked(pair, np.where(far, np.sign(apart) * REACH, np.nan_to_num(distances)), weights)
     every = pose_slopes(pair.points, pair.normals)
-    slopes = sites.pooled(every, weights)
-    quality = pair.quality * (sites.members @ weights > 0)
+    totals = sites.members @ weights
+    slopes = np.array([sites.members @ row for row in every * weights]) / (totals + 1e-9)
+    quality = pair.quality * smoothness(pair, distances) * (totals > 0)
 
     step = _consensus(slopes, gaps, quality * allowed, sites.places)
-    misses = np.abs(gaps - slopes @ step)
-    stable = fitting = allowed & (quality > 0) & (misses <= FITTING * np.median(misses[quality * allowed > 0]))
+    left = gaps - step @ slopes
+    stable = fitting = allowed & (quality > 0) & (np.abs(left) <= FITTING * deviation(left[quality * allowed > 0]))
     for _ in range(ROUNDS):
-        left = gaps - slopes @ step
         noise = noise_of(sites, left, quality, stable)
         changed = changed_sites(pair, left, quality, noise)
         stable = allowed & (quality > 0) & (~changed if named is None else True)
         if areas @ stable < LEAST_STABLE:
             stable = fitting
         precision = quality * stable * robust_weights(left * np.sqrt(quality), 5 * noise.site) / noise.site**2
-        covariance = np.linalg.inv((slopes.T * precision) @ slopes / SITES_ALIKE + HOLD)
-        step = covariance @ ((precision * gaps) @ slopes) / SITES_ALIKE
-    _check_area(pair, areas @ stable, "fits")
+        covariance = np.linalg.inv((slopes * precision) @ slopes.T / SITES_ALIKE + HOLD)
+        step = covariance @ (slopes @ (precision * gaps)) / SITES_ALIKE
+        left = gaps - step @ slopes
+    check_area(pair, stable, "fits")
     if noise.site > WORST_NOISE:
         raise ComparisonError(
             f"{pair.names}: no stable region: even the skin that fits best lies {noise.site:.1f} mm apart"
         )
-    left = gaps - slopes @ step
     growth = _growth(pair, slopes, left, weights, quality * allowed)
-    pose, distances = pose @ small_pose(step), distances - every @ step.astype(np.float32)
-    return Superimposition(pose, covariance, distances, closest.triangles, left, stable, changed, noise, *growth)
+    pose, distances = pose @ small_pose(step), distances - step.astype(np.float32) @ every
+    return Superimposition(pose, covariance, distances, left, quality, stable, changed, noise, *growth)
 
 
-def pose_slopes(points: Floats, directions: Floats) -> Floats:
-    """(n, 6): how far each point moves along its direction under a small turn and shift."""
-    return np.concatenate([np.cross(points, directions), directions], axis=1)
-
-
-def small_pose(step: Floats) -> Floats:
-    return compose(rotation(step[:3]), step[3:6])
-
-
-def _check_area(pair: Pair, area: float, how: str) -> None:
-    if area < LEAST_STABLE:
+def check_area(pair: Pair, within: Bools, how: str) -> None:
+    if (area := pair.areas @ within) < LEAST_STABLE:
         raise ComparisonError(
             f"{pair.names}: no stable region: only {area / 100:.0f} square cm of it {how}, "
             f"and {LEAST_STABLE / 100:.0f} are needed"
         )
 
 
-def _rough_pose(pair: Pair, allowed: Bools) -> Floats:
-    rows = np.flatnonzero((pair.usable > 0) & (allowed & ~pair.hairline)[pair.sites.owner])
-    rows = rows[:: len(rows) // FITTED_POINTS + 1]
-    points, normals, later = pair.points[rows], pair.normals[rows], pair.later[rows]
-    weights = pair.quality[pair.sites.owner[rows]] * pair.usable[rows] / pair.usable[rows].mean()
-    start = fit_pose(points, later, weights, scaling=False)
-    for tolerance in (3.0, 1.5, 1.0):
-        misses = np.linalg.norm(move(start, points) - later, axis=1)
-        start = fit_pose(points, later, weights * robust_weights(misses, tolerance), scaling=False)
-    slopes = pose_slopes(points, normals)
-
-    def surface(pose: Floats) -> tuple[Floats, Floats]:
-        return move(pose, points).astype(np.float32), (normals @ pose[:3, :3].T).astype(np.float32)
-
-    def step(pose: Floats, _: Floats, gaps: Floats, roots: Floats, tolerance: float) -> Floats:
-        return pose @ small_pose(_consensus(slopes, gaps, weights * (roots > 0), points))
-
-    return point_to_plane(pair.index, SCHEDULE, start, surface, step)
+def _first_step(pair: Pair, later: Surface, pose: Floats, allowed: Bools) -> Floats:
+    rows = pair.sample(allowed, FIRST_POINTS)
+    points, normals = pair.points[rows], pair.normals[rows]
+    gaps = later.seen_from(pose).gaps(points, normals, FIRST_REACH, 0.5)
+    weights = pair.quality[pair.sites.owner[rows]] * pair.usable[rows] / pair.usable[rows].mean() * np.isfinite(gaps)
+    return pose @ small_pose(_consensus(pose_slopes(points, normals), np.nan_to_num(gaps), weights, points))
 
 
 def _consensus(slopes: Floats, gaps: Floats, weights: Floats, places: Floats) -> Floats:
     """The small motion under which most skin fits. Least squares starts from several parts, any of which may be it."""
     x, y = places[:, 0], places[:, 1]
     parts = np.array([y > -np.inf, y > 10, (y > -20) & (np.abs(x) > 22), y < 30, x > -10, x < 10])
-    products = (slopes[:, :, None] * slopes[:, None]).reshape(len(slopes), -1)
-    each = weights * parts
-    for turn, tolerance in enumerate(TOLERANCES):
-        matrices = (each @ products).reshape(-1, 6, 6) + HOLD * tolerance**2
-        steps = np.linalg.solve(matrices, ((each * gaps) @ slopes)[..., None])[..., 0]
-        each = weights * robust_weights(gaps - steps @ slopes.T, tolerance) * (parts if turn < 2 else 1)
-    return steps[each.sum(axis=1).argmax()]
+    rows = np.vstack([slopes, gaps], dtype=np.float32)
+    steps: Floats = np.zeros((len(parts), 6))
+    own, whole = (weights * parts).astype(np.float32), np.tile(weights.astype(np.float32), (len(parts), 1))
+    for turn, (tolerance, holding) in enumerate(zip((np.inf, *TOLERANCES), (*TOLERANCES, 0.2), strict=True)):
+        steps, totals = _reweighted(rows, own if turn < 3 else whole, steps, tolerance, HOLD * holding**2)
+    return steps[totals.argmax()]
+
+
+def _reweighted(rows: Floats, weights: Floats, starts: Floats, tolerance: float, hold: Floats) -> tuple[Floats, Floats]:
+    """(better steps, the weight that the starts had), for the arguments of `robust_equations`."""
+    systems, totals = np.empty((*starts.shape, len(rows))), np.empty(len(starts))
+    robust_equations(rows, weights, starts.astype(np.float32), tolerance, systems, totals)
+    return np.linalg.solve(systems[..., :-1] + hold, systems[..., -1:])[..., 0], totals
 
 
 def _despiked(pair: Pair, gaps: Floats, weights: Floats) -> Floats:
@@ -141,11 +126,10 @@ def _despiked(pair: Pair, gaps: Floats, weights: Floats) -> Floats:
 
 
 def _growth(pair: Pair, slopes: Floats, gaps: Floats, weights: Floats, quality: Floats) -> tuple[float, bool]:
-    outward = pair.sites.pooled(np.einsum("ij,ij->i", pair.points, pair.normals), weights)
-    columns, left = np.column_stack([slopes, outward]), gaps
+    outward = pair.sites.pooled(along(pair.points, pair.normals), weights)
+    rows = np.vstack([slopes, outward, gaps], dtype=np.float32)
+    steps: Floats = np.zeros((1, 7))
     for tolerance in (4.0, *TOLERANCES):
-        each = columns.T * quality * robust_weights(left, tolerance)
-        step = np.linalg.solve(each @ columns + 1e-6 * np.eye(7), each @ gaps)
-        left = gaps - columns @ step
+        steps = _reweighted(rows, quality[None], steps, tolerance, 1e-3 * np.eye(7))[0]
     plain = quality > 0.3 * quality.max()
-    return float(step[6]), bool(np.median(np.abs(left[plain])) < 0.6 * np.median(np.abs(gaps[plain])))
+    return float(steps[0, 6]), deviation((gaps - steps[0] @ rows[:7])[plain]) < 0.6 * deviation(gaps[plain])

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import islice
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -22,15 +22,20 @@ from fastlm.detection.pipeline import Detector
 from fastlm.detection.quality.uncertainty import MOSTLY_SEEN
 from fastlm.formats import as_scan
 from fastlm.formats.listing import in_natural_order, list_scans
-from fastlm.geometry.transforms import face_pose, move, scale_of
+from fastlm.geometry.transforms import face_pose, scale_of
 from fastlm.model import Model, load_model
 from fastlm.parallel.threads import single_threaded
 from fastlm_kernels.arrays import Floats
+from fastlm_kernels.move_points import move_points
 
 WELL_SEEN = 0.7  # of the dense points: a first frame that shows so many is enough to learn the shape from
 LOOKAHEAD, STRIDE = 48, 12  # frames: how far to look for a better one otherwise, and in what steps
 NEARLY = 0.95  # of what the best frame shows: an earlier one is preferred, as likelier to be at rest
 LOST_SHARE = 0.12  # of the face: when so much more or less of it is seen, detection looks at what has happened
+# mm. Another person's face misfits by more than the first. A phone's depth camera bends one face by up to the second.
+WORST_MISFITS = 0.15, 0.27
+BENDING = 0.55  # the misfit that a scanner may cause, over its noise
+FIRST_NOISE, LEARNING = 0.35, 0.2  # mm, and the share of a frame's own noise that is taken over
 UNLIKE = Reason("it does not fit the face of the other frames, so it was landmarked by itself", "unlike_sequence")
 
 
@@ -94,6 +99,7 @@ class Tracker:
         self._person: Person | None = None
         self._state: State | None = None
         self._key: _Key | None = None
+        self._noise = FIRST_NOISE  # the scanner's
         self._first: tuple[Scan, Result] | None = None  # so that the first frame is detected only once
 
     def learn(self, frames: Iterable[Any], stated: float | None) -> None:
@@ -115,11 +121,15 @@ class Tracker:
         with single_threaded():
             person, last, key, self._state = self._person, self._state, self._key, None
             if person and last and key and hints is None and (stated or person.mm_per_unit) == person.mm_per_unit:
-                state = person.follow(scan, last)
-                if state and state.is_good and person.area(np.abs(state.seen - key.seen)) < LOST_SHARE:
-                    self._state = state
+                state = person.fit(scan, last)
+                if self._is_good(state) and person.area(np.abs(state.seen - key.seen)) < LOST_SHARE:
+                    self._keep(state)
                     return self._result(scan, state, key.result)
             return self._recover(scan, stated, hints)
+
+    def lose(self) -> None:
+        """The next frame does not follow on the last."""
+        self._state = None
 
     def blank(self, reason: Reason) -> Result:
         """What stands for a frame that has no result."""
@@ -139,16 +149,22 @@ class Tracker:
             (reason,),
         )
 
+    def _is_good(self, state: State | None) -> TypeGuard[State]:
+        return state is not None and state.misfit < min(max(BENDING * self._noise, WORST_MISFITS[0]), WORST_MISFITS[1])
+
+    def _keep(self, state: State) -> None:
+        self._state, self._noise = state, self._noise + LEARNING * (state.noise - self._noise)
+
     def _detect(self, scan: Scan, stated: float | None, hints: Landmarks | None) -> Result:
         return Detector(scan, self.own, "auto", self.landmark_set).detect(stated, hints, None)
 
     def _learn(self, found: list[tuple[Scan, Result]]) -> None:
         merits = [result.observed.mean() / (1 + len(result.reasons) / 4) for _, result in found]
-        best = next(result for (_, result), merit in zip(found, merits, strict=True) if merit >= NEARLY * max(merits))
-        person = Person.of(best, self.own)
+        first, best = next(one for one, merit in zip(found, merits, strict=True) if merit >= NEARLY * max(merits))
+        person = Person.of(first, best, self.own)
         for scan, result in found:
             state = None if result is best else person.fit(scan, person.start(result), fresh=True)
-            if state and person.explains(state, result):
+            if state and state.misfit < WORST_MISFITS[1] and person.explains(state, result):
                 person = person.completed(scan, result, state)
         self._person = person
 
@@ -163,19 +179,20 @@ class Tracker:
             return self._given(found)
         state = person.fit(scan, person.start(found), fresh=True)
         rescaled = (stated or person.mm_per_unit) != person.mm_per_unit
-        if rescaled or not (state and person.explains(state, found)):
+        if rescaled or not (self._is_good(state) and person.explains(state, found)):
             return self._given(replace(found, reasons=(*found.reasons, UNLIKE)))
-        self._state, self._key = state, _Key(found, state.seen)
+        self._keep(state)
+        self._key = _Key(found, state.seen)
         return self._result(scan, state, found)
 
     def _result(self, scan: Scan, state: State, key: Result) -> Result:
         assert self._person is not None
         person, barycentric = self._person, self.own.landmark_set(self.landmark_set)
-        dense = move(np.linalg.inv(state.pose), state.points)
+        dense = move_points(np.linalg.inv(state.pose), state.points)
         pose = face_pose(dense, self.own.template.vertices)
         pose[:3] *= person.mm_per_unit / scale_of(pose)
-        observed = person.observed(state) & key.observed
-        states = zip(barycentric.names, (barycentric.on(person.observed(state)) > MOSTLY_SEEN).tolist(), strict=True)
+        observed = person.observed(state)
+        states = zip(barycentric.names, (barycentric.on(observed) > MOSTLY_SEEN).tolist(), strict=True)
         was = key.visibility
         return self._given(
             replace(
@@ -183,7 +200,7 @@ class Tracker:
                 landmarks=Landmarks(barycentric.names, barycentric.on(dense)),
                 dense=dense,
                 triangles=key.triangles.copy(),
-                observed=observed,
+                observed=observed & key.observed,
                 uncertainty=dict(key.uncertainty),
                 visibility={
                     name: "outside" if was[name] == "seen" and not seen else was[name] for name, seen in states

@@ -30,6 +30,8 @@ TITLES = {
     "another_person": "may be another person",
     "changed_size": "the two scans differ in size",
     "doubtful_scan": "one of the two scans is to review",
+    "covered_change": "the change may be something on the face",
+    "unseen_change": "part of the change is not seen",
     "unlike_sequence": "unlike the face in the other frames",
     # Failures.
     "no_face": "no face found",

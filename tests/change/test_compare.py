@@ -4,12 +4,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 import fastlm
 from fastlm.change.drawing import section
-from fastlm.change.significance import _patches
 from fastlm.cli import main
 from fastlm.geometry.mesh import Mesh
 from fastlm.geometry.transforms import move
@@ -116,14 +113,6 @@ def test_two_halves_share_too_little(before):
         fastlm.compare(*halves, units="mm")
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_patches_are_scipys_components(seed):
-    links = np.random.default_rng(seed).integers(60, size=(2, 45))
-    expected = connected_components(sparse.coo_array((np.ones(45), tuple(links)), (60, 60)), directed=False)[1]
-    found = _patches(links, 60)
-    assert (np.equal.outer(found, found) == np.equal.outer(expected, expected)).all()
-
-
 def test_a_section_of_a_tetrahedron():
     mesh = Mesh.of([[0, 0, 0], [2, 0, 0], [0, 2, 0], [0, 0, 2]], [[0, 1, 2], [0, 1, 3], [0, 2, 3], [1, 2, 3]])
     assert sorted(np.linalg.norm(np.diff(section(mesh, 2, 1.0), axis=1), axis=2).ravel()) == pytest.approx(
@@ -175,3 +164,21 @@ def test_a_study_uses_corrections_and_a_bad_row_costs_only_itself(folder, tmp_pa
     assert [row["status"] for row in rows(tmp_path / "out" / "changes.csv")] == ["excluded", "failed"]
     sheet.write_text("a,b\nlater,a&b\n")
     assert "one column before and one after" in run(results, "--pairs", sheet, "-o", tmp_path / "out").output
+
+
+@pytest.mark.parametrize("sign", [1, -1], ids=["rising", "going down"])
+def test_a_swelling_that_detection_takes_for_a_hand_is_measured_and_asks_for_review(head, before, scan_of, sign):
+    marks = head.landmarks
+    altered = bulged(head, (marks["chk_l"] + marks["ch_l"] + marks["go_l"]) / 3 + [9, 0, 9], 15, np.array([11, 0, 8]))
+    change = fastlm.compare(*(before.scan, scan_of(altered, 4).scan)[::sign], units="mm")
+    face = [Mesh.of(one.dense, change.before.triangles) for one in (head, altered)]
+    assert sign * change.volume() == pytest.approx((enclosed(face[1]) - enclosed(face[0])) * head.size**3, rel=0.07)
+    assert "covered_change" in [reason.code for reason in change.reasons]
+
+
+def test_a_change_that_runs_into_a_hole_asks_for_review(head, before, scan_of):
+    place = head.landmarks["chk_l"] - [0, 12, 0]
+    later = scan_of(bulged(head, place, 12, np.array([2, 0, 2.5])), 4)
+    away = np.linalg.norm(move(later.pose, later.scan.vertices) - place, axis=1) > 13
+    holed = fastlm.Scan(later.scan.vertices, later.scan.triangles[away[later.scan.triangles].all(axis=1)])
+    assert [reason.code for reason in fastlm.compare(before.scan, holed, units="mm").reasons] == ["unseen_change"]

@@ -109,8 +109,7 @@ def test_a_tracked_file_survives_an_interruption_corrections_and_a_rerun(frames,
         track_many(frames, path, units="mm", progress=stop)
     assert track_many(frames, path, units="mm").processed == 7
     own = stored().landmarks
-    # A resumed run starts afresh in mid-smile, so its blank skin may slide otherwise.
-    assert np.linalg.norm(own.points - tracked[6].landmarks.points, axis=1).mean() < 0.5
+    assert np.linalg.norm(own.points - tracked[6].landmarks.points, axis=1).max() < 0.05
     target = own["ch_l"] + [0, 2, 0]
     fastlm.write_landmarks(fastlm.Landmarks(["ch_l"], [target]), tmp_path / "frame_6.csv")
     assert not correct(path, [tmp_path / "frame_6.csv"], jobs=1).warped
