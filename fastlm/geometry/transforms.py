@@ -51,10 +51,10 @@ def fit_pose(source: Floats, target: Floats, weights: Floats | None = None, *, s
     source_centre, target_centre = share @ source, share @ target
     centred = source - source_centre
     left, spread, right = np.linalg.svd(((target - target_centre).T * share) @ centred)
-    signs = np.array([1, 1, np.sign(np.linalg.det(left @ right))])
-    linear = (left * signs) @ right
+    if np.linalg.det(linear := left @ right) < 0:
+        linear, spread = (left * [1, 1, -1]) @ right, spread * [1, 1, -1]
     if scaling:
-        linear *= spread @ signs / (share @ (centred * centred).sum(axis=1))
+        linear *= spread.sum() / (share @ (centred * centred)).sum()
     return compose(linear, target_centre - linear @ source_centre)
 
 

@@ -3,7 +3,9 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -104,22 +106,6 @@ class Layer:
         rounded = np.rint(weights / scales[:, None]).swapaxes(1, 2)
         return Layer(np.ascontiguousarray(rounded, np.int8), scales.astype(np.float32), biases.astype(np.float32))
 
-    def __call__(self, inputs: Floats, floor: float = -np.inf) -> Floats:
-        count, _, width = self.weights.shape
-        if (len(inputs), inputs.shape[2]) != (count, width):
-            raise ModelError(
-                f"the model has {count} networks of {width} inputs, not {len(inputs)} of {inputs.shape[2]}"
-            )
-        return self._bound(np.ascontiguousarray(inputs, np.float32), floor)
-
-    @cached_property
-    def _bound(self) -> Callable[[Floats, float], Floats]:
-        from fastlm_kernels.dense_layer import STRIDE, dense_layer
-
-        spare = -self.weights.shape[2] % STRIDE
-        weights = np.pad(self.weights, ((0, 0), (0, 0), (0, spare))) if spare else self.weights
-        return partial(dense_layer, weights, self.scales, self.biases)
-
 
 @dataclass(frozen=True, eq=False)
 class Network:
@@ -131,7 +117,39 @@ class Network:
 
     def __call__(self, inputs: Floats) -> Floats:
         """Outputs (E, n, outputs) for inputs (E, n, inputs)."""
-        return self.third(self.second(self.first(inputs, 0.0), 0.0))
+        return self._run(inputs)
+
+    @cached_property
+    def _run(self) -> Callable[[Floats], Floats]:
+        return runner(self.first, self.second, self.third)
+
+
+def runner(*layers: Layer) -> Callable[[Floats], Floats]:
+    """What runs these layers. They are checked, and widened with zeros to the sizes that the kernel takes."""
+    from fastlm_kernels.networks import STRIDE, run_networks
+
+    def widened(array: Any, *axes: int) -> Any:
+        spare = [(0, -side % STRIDE * (axis in axes)) for axis, side in enumerate(array.shape)]
+        return np.pad(array, spare) if any(after for _, after in spare) else array
+
+    (count, _, width), units = layers[0].weights.shape, layers[-1].weights.shape[1]
+    if any(after.weights.shape[::2] != before.weights.shape[:2] for before, after in pairwise(layers)):
+        raise ModelError("the layers of one of the model's networks do not fit together")
+    parts = tuple((widened(one.weights, 1, 2), widened(one.scales, 1), widened(one.biases, 1)) for one in layers)
+
+    def run(inputs: Floats) -> Floats:
+        if inputs.shape[::2] != (count, width):
+            raise ModelError(
+                f"the model has {count} networks of {width} inputs, not {len(inputs)} of {inputs.shape[2]}"
+            )
+        padded = np.zeros((*inputs.shape[:2], parts[0][0].shape[2]), np.float32) if width % STRIDE else None
+        if padded is not None:
+            padded[..., :width] = inputs
+        return run_networks(parts, np.ascontiguousarray(inputs, np.float32) if padded is None else padded)[
+            ..., :units
+        ].copy()
+
+    return run
 
 
 @dataclass(frozen=True, eq=False)

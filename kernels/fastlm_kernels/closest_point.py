@@ -12,7 +12,7 @@ from fastlm_kernels.nearest_in_packet import nearer, nearest_of, none_within
 from fastlm_kernels.vector import Vector, cross, dot, minus, row_of
 
 BLOCKS = 16  # along each axis of the grid
-MARGIN = 0.05  # cells: the first radius, within which a point that is nearly on the mesh finds it
+MARGIN = 0.08  # cells: the first radius, within which a point that is nearly on the mesh finds it
 
 
 @inline

@@ -148,6 +148,11 @@ def ints(_: Any, lanes: Any) -> Any:
 
 
 @_primitive
+def floats(_: Any, lanes: Any) -> Any:
+    return _FLOATS(_INTS), lambda context, builder, _, values: builder.sitofp(*values, context.get_value_type(_FLOATS))
+
+
+@_primitive
 def as_ints(_: Any, lanes: Any) -> Any:
     """The bits of floats. Those of positive floats sort as the floats do."""
     return _INTS(_FLOATS), lambda context, builder, _, values: builder.bitcast(*values, context.get_value_type(_INTS))
@@ -204,10 +209,16 @@ def load(_: Any, array: Any, at: Any) -> Any:
 
 @_primitive
 def store(_: Any, array: Any, at: Any, lanes: Any) -> Any:
-    def lower(context: Any, builder: Any, _: Any, values: Any) -> None:
-        builder.store(values[2], _address(context, builder, array, values[0], values[1], WIDTH), align=4)
+    """An array of int16 takes the low bits."""
 
-    return types.none(array, types.intp, _held_by(array)), lower
+    def lower(context: Any, builder: Any, _: Any, values: Any) -> None:
+        place = _address(context, builder, array, values[0], values[1], WIDTH)
+        narrow = array.dtype == types.int16
+        builder.store(
+            builder.trunc(values[2], ir.VectorType(ir.IntType(16), WIDTH)) if narrow else values[2], place, align=2
+        )
+
+    return types.none(array, types.intp, _INTS if array.dtype == types.int16 else _held_by(array)), lower
 
 
 @_primitive
@@ -225,6 +236,17 @@ def gather(_: Any, array: Any, places: Any) -> Any:
     return _held_by(array)(array, _INTS), lower
 
 
+def _add_pairs(builder: Any, first: Any, second: Any) -> Any:
+    orders = (ir.Constant(ir.VectorType(_WORD, WIDTH), list(range(k, 2 * WIDTH, 2))) for k in (0, 1))
+    return builder.add(*(builder.shuffle_vector(first, second, order) for order in orders))
+
+
+@_primitive
+def pair_sums(_: Any, first: Any, second: Any) -> Any:
+    """The sums of neighbouring lanes of integers: four of the first, then four of the second."""
+    return _INTS(_INTS, _INTS), lambda _c, builder, _s, values: _add_pairs(builder, *values)
+
+
 @_primitive
 def pair_products(_: Any, first: Any, first_at: Any, second: Any, second_at: Any) -> Any:
     """The products of 16 elements of two arrays of int8 or int16, summed in pairs. It is one instruction."""
@@ -235,7 +257,7 @@ def pair_products(_: Any, first: Any, first_at: Any, second: Any, second_at: Any
             return builder.sext(narrow, ir.VectorType(_WORD, 2 * WIDTH))
 
         products = builder.mul(widened(first, *values[:2]), widened(second, *values[2:]))
-        return builder.add(*(_shuffled(builder, products, range(k, 2 * WIDTH, 2)) for k in (0, 1)))
+        return _add_pairs(builder, products, products)
 
     return _INTS(first, types.intp, second, types.intp), lower
 

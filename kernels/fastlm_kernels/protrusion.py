@@ -50,9 +50,13 @@ def protrusions(points: Floats, normals: Floats, starts: Ints, offsets: Floats, 
             for run in range(count):
                 for j in range(runs[run, 0], runs[run, 1]):
                     x, y, z = xs - points[j, 0], ys - points[j, 1], zs - points[j, 2]
-                    within = x * x + y * y + z * z < CELL * CELL
-                    near, sum_x = near + where(within, 1, 0), sum_x + where(within, x, 0)
-                    sum_y, sum_z = sum_y + where(within, y, 0), sum_z + where(within, z, 0)
+                    within = where(x * x + y * y + z * z < CELL * CELL, 1, 0)
+                    near, sum_x, sum_y, sum_z = (
+                        near + within,
+                        sum_x + within * x,
+                        sum_y + within * y,
+                        sum_z + within * z,
+                    )
             for k, lanes in enumerate((sum_x / near, sum_y / near, sum_z / near, near)):
                 store(sums, k * WIDTH, lanes)
             for lane in range(min(WIDTH, starts[cell + 1] - first)):

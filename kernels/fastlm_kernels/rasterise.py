@@ -62,6 +62,8 @@ def rasterise(vertices: Floats, triangles: Ints, views: Floats, depth: Floats, o
                     int(most(where(drawn, right - left, -1))) + 1,
                     int(most(where(drawn, high - low, -1))) + 1,
                 )
+                if not columns:
+                    continue
                 inverse = 1 / area
                 b_x, b_y, c_x, c_y = (cy - ay) * inverse, (ax - cx) * inverse, (ay - by) * inverse, (bx - ax) * inverse
                 origin = ints(where(drawn, low, 0)) * width + ints(where(drawn, left, 0)) + v * height * width

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from fastlm.core.errors import ModelError
 from fastlm.detection.constraints import inverted
-from fastlm.model.parts import Layer
+from fastlm.model.parts import Layer, Network, runner
 from fastlm.recipe.learning import Learner
 from fastlm_kernels.adam import MEMORY, MOMENTUM, adam_step
 
@@ -20,17 +20,33 @@ def test_a_layer_is_a_matrix_product_to_within_its_rounding(networks, rows, inpu
     rounded = (layer.weights * layer.scales[..., None]).swapaxes(1, 2)
     assert np.abs(rounded - weights).max() <= np.abs(weights).max() / 250
     step = np.abs(values).max(initial=0) / (2**15 - 1)  # of the inputs
-    expected = np.maximum(values @ rounded + biases[:, None], 0)
-    assert layer(values, 0.0) == pytest.approx(expected, abs=step / 2 * np.abs(rounded).sum(axis=1).max() + 1e-5)
+    expected = values @ rounded + biases[:, None]
+    assert runner(layer)(values) == pytest.approx(expected, abs=step / 2 * np.abs(rounded).sum(axis=1).max() + 1e-5)
+
+
+def test_a_network_has_rectifiers_between_its_layers():
+    rng = np.random.default_rng(0)
+    layers = [
+        Layer.of(rng.normal(size=(2, *shape)), rng.normal(size=(2, shape[1]))) for shape in ((20, 9), (9, 33), (33, 3))
+    ]
+    expected = inputs = rng.normal(size=(2, 3, 20))
+    for layer, floor in zip(layers, (0, 0, -np.inf), strict=True):
+        expected = (expected @ layer.weights.swapaxes(1, 2) * layer.scales[:, None] + layer.biases[:, None]).clip(floor)
+    assert Network(*layers)(inputs) == pytest.approx(expected, abs=0.01)
 
 
 def test_the_widest_sums_do_not_overflow():
-    assert Layer.of(np.ones((1, 1575, 1)), np.zeros((1, 1)))(np.full((1, 1, 1575), -2.0)) == pytest.approx(-3150, 1e-4)
+    assert runner(Layer.of(np.ones((1, 1575, 1)), np.zeros((1, 1))))(np.full((1, 1, 1575), -2.0)) == pytest.approx(
+        -3150, 1e-4
+    )
 
 
 def test_a_layer_of_another_size_never_reaches_the_kernel():
+    layer = Layer.of(np.ones((1, 5, 2)), np.ones((1, 2)))
     with pytest.raises(ModelError, match="5 inputs"):
-        Layer.of(np.ones((1, 5, 2)), np.ones((1, 2)))(np.ones((1, 3, 9)))
+        runner(layer)(np.ones((1, 3, 9)))
+    with pytest.raises(ModelError, match="do not fit"):
+        runner(layer, layer)
 
 
 def test_small_inverses_are_lapacks():

@@ -12,6 +12,7 @@ from fastlm.detection.equations import Equations
 from fastlm.detection.pose.face import Face
 from fastlm.detection.regression import jaw
 from fastlm.detection.regression.regressors import COARSE, FINE, LEVELS, Patches
+from fastlm.geometry.priors import pose_modes
 from fastlm.geometry.range_map import range_maps
 from fastlm.geometry.transforms import fit_pose, move
 from fastlm.model import LandmarkRegressor
@@ -23,7 +24,7 @@ from fastlm_kernels.pool_opinions import pool_opinions
 COARSE_ROUNDS, FINE_ROUNDS = 2, 2
 MISFITS = {COARSE: 1.0, FINE: 0.8}  # mm: how far a point may leave the model's span to follow its regressor
 MODES = 63  # of the targets' principal components: the others are within the misfit, and more gain nothing
-WORST_POSE = 4.0  # mm by which a better pose may move the targets before the range maps are drawn again
+WORST_POSE = 5.0  # mm by which a better pose may move the targets before the range maps are drawn again
 
 
 class _Descent(NamedTuple):
@@ -37,11 +38,10 @@ def regress_landmarks(face: Face, basis: Basis, regressor: LandmarkRegressor) ->
     cascade = _cascade(basis, regressor)
     maps, mean = range_maps(face.mesh, regressor.layout.views), cascade.mean
     coarse, points = cascade.approach(maps, mean, COARSE_ROUNDS)
-    step = fit_pose(points, mean)
-    if np.linalg.norm((moved := move(step, points)) - points, axis=1).mean() > WORST_POSE:
-        face = face.moved(step)
+    if cascade.misposed(points) > WORST_POSE:
+        face = face.moved(step := fit_pose(points, mean))
         maps = range_maps(face.mesh, regressor.layout.views)
-        coarse, points = cascade.approach(maps, moved, 1)
+        coarse, points = cascade.approach(maps, move(step, points), 1)
     best = first = cascade.settle(maps, coarse, points)
     for start in jaw.dropped_jaws(first.found, mean) if first.sureness < jaw.SURE else ():
         coarse, others = cascade.approach(maps, cascade.reconcile(start, COARSE), COARSE_ROUNDS)
@@ -60,6 +60,12 @@ class _Cascade:
     mean: Floats  # (L, 3)
     modes: Floats  # (L, 3, K)
     prior: Equations
+    poses: Floats  # (7, 3 L): small changes of pose, orthonormal
+
+    def misposed(self, points: Floats) -> float:
+        """How far a better pose would move the points, on average."""
+        moves = np.square(self.poses @ (points - self.mean).ravel() @ self.poses)
+        return float(np.sqrt(moves[::3] + moves[1::3] + moves[2::3]).mean())
 
     def approach(self, maps: Floats, points: Floats, rounds: int) -> tuple[Constraints, Floats]:
         """The coarse regressors' last opinions, and the points that those lead to."""
@@ -98,6 +104,9 @@ def _cascade(basis: Basis, regressor: LandmarkRegressor) -> _Cascade:
     modes = at_targets.modes.reshape(-1, len(basis.modes)).astype(np.float64)
     with blas_alone():
         leading = (modes @ np.linalg.eigh(modes.T @ modes)[1][:, -MODES:]).astype(np.float32)
+        poses = np.linalg.qr(pose_modes(at_targets.mean, 1, 1, 1).reshape(7, -1).T.astype(np.float64))[0].T
     patches = tuple(Patches.of(regressor.layout, regressor.views, level) for level in LEVELS)
     count = leading.shape[1]
-    return _Cascade(regressor, patches, at_targets.mean, leading.reshape(-1, 3, count), Equations.standard(count))
+    return _Cascade(
+        regressor, patches, at_targets.mean, leading.reshape(-1, 3, count), Equations.standard(count), poses
+    )
