@@ -6,11 +6,12 @@ import numpy as np
 from scipy import sparse
 from scipy.interpolate import RBFInterpolator
 from scipy.sparse.linalg import spsolve
+from scipy.spatial import KDTree
 
 from fastlm.core.landmarks import Landmarks
 from fastlm.geometry.mesh import edges_of
 from fastlm.geometry.transforms import FLIP
-from fastlm.model import BarycentricPoints, Template
+from fastlm.model import BarycentricPoints, Template, load_model
 from fastlm.model.barycentric import to_barycentric
 from fastlm.recipe.meshing import half_mesh
 from fastlm.recipe.placing import DEFINITIONS, Skin, place_name
@@ -18,6 +19,7 @@ from fastlm.recipe.sources import Source
 from fastlm_kernels.arrays import Bools, Floats, Ints
 
 LOOSEST_FIT = 1.3  # mm: a vertex further from the skin spans an eye or a nostril
+SAME_POINT = 0.05  # mm: far above rounding, and far below the spacing of the vertices
 SMOOTHING = 4  # rounds, which ease those vertices into their neighbours
 
 
@@ -56,9 +58,23 @@ def make_atlas(ict: Source) -> Atlas:
     for _ in range(SMOOTHING):
         vertices[spanning] -= 0.5 * (laplacian @ vertices / laplacian.diagonal()[:, None])[spanning]
     vertices = (vertices + vertices[mirror] * FLIP) / 2
-    farkas = _farkas(half.rows, mirror)
+    order = _shipped_order(vertices)
+    moved = np.argsort(order).astype(np.int32)
+    vertices, triangles, mirror, spanning = vertices[order], moved[triangles], moved[mirror[order]], spanning[order]
+    rows = {name: int(moved[row]) for name, row in half.rows.items()}
+    farkas = _farkas(rows, mirror)
     sets = {"farkas": farkas, "ibug68": _ibug(farkas, skin, Template.of(vertices, triangles))}
-    return Atlas(vertices, triangles, mirror, half.rows, spanning, sets)
+    return Atlas(vertices, triangles, mirror, rows, spanning, sets)
+
+
+def _shipped_order(vertices: Floats) -> Ints:
+    """The shipped template's order of rows, if these are its points, and otherwise their own.
+
+    Farthest-point sampling meets ties that rounding decides, and a released template's rows must keep their meaning.
+    """
+    gaps, order = KDTree(vertices).query(load_model().template.vertices)
+    same = len(np.unique(order)) == len(order) == len(vertices) and gaps.max() < SAME_POINT
+    return order if same else np.arange(len(vertices))
 
 
 def _laplacian(triangles: Ints) -> sparse.csr_matrix:
