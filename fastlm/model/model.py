@@ -70,7 +70,7 @@ class Model:
         for path, array in sorted(storage.flatten(self).items()):
             if path not in ADDED_IN_2 or array.item() != ADDED_IN_2[path]:  # so that results still know their model
                 digest.update(f"{path}{array.shape}".encode())
-                digest.update(repr(array.tolist()).encode() if array.dtype == object else array.tobytes())
+                digest.update(repr(array.tolist()).encode() if array.dtype == object else array.ravel().data)
         return digest.hexdigest()
 
     @cached_property

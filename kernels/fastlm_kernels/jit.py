@@ -10,7 +10,6 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache
-from numba.core.compiler import Compiler
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.runtime import rtsys
 from numba.extending import register_jitable
@@ -44,7 +43,7 @@ class _Cache(FunctionCache):
         self._lock_path, self._turn = Path(self.cache_path, f"{function.__qualname__}.lock"), ExitStack()
 
     def fetch(self, load_or_compile: Callable[[Any], Any], signature: Any) -> Any:
-        with global_compiler_lock, self._turn:
+        with global_compiler_lock, shortcuts(), self._turn:
             return load_or_compile(signature)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
@@ -66,12 +65,6 @@ class _Cache(FunctionCache):
             return self._load_overload(signature, context)
 
 
-class _Compiler(Compiler):
-    def compile_extra(self, func: Any) -> Any:
-        with shortcuts():
-            return super().compile_extra(func)
-
-
 def kernel(function: Function) -> Function:
     """Compile on first use: serial, without the GIL, and cached on disk where that is possible.
 
@@ -79,7 +72,7 @@ def kernel(function: Function) -> Function:
     """
     if function.__name__.startswith("_"):
         return cast(Function, register_jitable(forceinline=False, **OPTIONS)(function))
-    compiled = numba.njit(nogil=True, pipeline_class=_Compiler, **OPTIONS)(function)
+    compiled = numba.njit(nogil=True, **OPTIONS)(function)
     # With no source, or no folder that Numba may write to, each process compiles for itself.
     with suppress(RuntimeError, OSError):
         # Numba watches only the kernel's own file, but names its cache after the kernel.

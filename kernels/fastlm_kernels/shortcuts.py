@@ -1,16 +1,19 @@
-"""Work that Numba's compiler can skip for our kernels, which is two fifths of its time.
+"""Work that Numba can skip for our kernels: two fifths of the time to compile them, and half of that to load them.
 
-Each shortcut replaces a method of Numba's, and only while a kernel of ours is compiled: the compiler's lock keeps
-other threads out meanwhile. A release of Numba that they were not tried with compiles in its own way.
+Each shortcut replaces a method of Numba's, and only while a kernel of ours is fetched: the compiler's lock keeps
+other threads out meanwhile. A release of Numba that they were not tried with works in its own way.
 """
 
 import gc
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from typing import Any
 
+import llvmlite.binding
 import numba
-from numba.core.codegen import CPUCodeLibrary
+from numba.core.codegen import CPUCodeLibrary, JITCPUCodegen
+from numba.core.compiler import CompileResult
 from numba.core.cpu import CPUContext
 from numba.core.runtime.context import NRTContext
 from numba.core.targetconfig import ConfigStack
@@ -35,6 +38,8 @@ def shortcuts() -> Iterator[None]:
                 (CPUContext, get_executable),
                 (CPUCodeLibrary, _optimize_functions),
                 (NRTContext, get_meminfos),
+                (CompileResult, _find_referenced_environments),
+                (JITCPUCodegen, unserialize_library),
             ):
                 name, present = method.__name__, getattr(owner, method.__name__)
                 _own.setdefault(name, present)
@@ -60,7 +65,7 @@ def create_cfunc_wrapper(*_: Any) -> None:
 
 def get_executable(context: Any, library: Any, description: Any, environment: Any) -> Any:
     """A helper is optimised and turned into machine code as a part of its kernels, so it need not be by itself."""
-    if not ConfigStack().top().no_cpython_wrapper:
+    if library._finalized or not ConfigStack().top().no_cpython_wrapper:  # a kernel, from the cache or new
         return _own["get_executable"](context, library, description, environment)
     library._optimize_final_module = lambda: None
     library._finalize_final_module = lambda: setattr(library, "_finalized", True)
@@ -83,3 +88,20 @@ def _optimize_functions(library: Any, module: Any) -> None:
         if not function.is_declaration:
             passes, builder = library._codegen._function_pass_manager()
             passes.run(function, builder)
+
+
+def _find_referenced_environments(_: Any) -> list[Any]:
+    """Helpers touch no Python object. To restore their environments would import much of the compiler."""
+    return []
+
+
+def unserialize_library(generator: Any, stored: Any) -> Any:
+    """Machine code is enough to run a kernel. Its bitcode is read only if another, which calls it, is compiled."""
+    name, _, (machine_code, bitcode) = stored
+    library = generator.create_library(name)
+    library.enable_object_caching()
+    library._set_compiled_object(machine_code)
+    library._finalize_final_module()
+    library._get_module_for_linking = cache(lambda: llvmlite.binding.parse_bitcode(bitcode))
+    library.get_pointer_to_function = generator._engine.get_function_address
+    return library

@@ -10,6 +10,7 @@ from typing import Any
 
 import h5py
 import numpy as np
+from h5py import h5a, h5d, h5p, h5s, h5t
 
 from fastlm.batch.store.hdf_read import HEADER_TEXTS
 from fastlm.batch.store.records import Header
@@ -91,7 +92,7 @@ def _write_scans(
             for name, block in blocks.items():
                 block[row] = values[name]
         for name, block in blocks.items():
-            datasets[name][start : start + len(block_ids)] = block[: len(block_ids)]
+            _put(datasets[name], start, block[: len(block_ids)])
 
 
 def _write(file: h5py.File, group: str, name: str, values: Any) -> None:
@@ -102,17 +103,30 @@ def _write(file: h5py.File, group: str, name: str, values: Any) -> None:
         array = np.array(encoded, h5py.string_dtype("utf-8", max(map(len, encoded), default=0) + 1))
     else:
         array = np.asarray(values, dtype)
-    _create(file, group, name, array.shape, array.dtype)[...] = array
+    _put(_create(file, group, name, array.shape, array.dtype), 0, array)
 
 
-def _create(file: h5py.File, group: str, name: str, shape: tuple[int, ...], dtype: np.dtype) -> h5py.Dataset:
-    options: dict[str, Any] = {}
+def _create(file: h5py.File, group: str, name: str, shape: tuple[int, ...], dtype: np.dtype) -> Any:
+    """By h5py's low level: its high one would be a twentieth of a whole run on one scan."""
+    layout, links = h5p.create(h5p.DATASET_CREATE), h5p.create(h5p.LINK_CREATE)
+    layout.set_obj_track_times(False)
+    links.set_create_intermediate_group(True)
     if math.prod(shape):
         # A power of two, so that no chunk straddles two blocks.
         rows = 2 ** int(math.log2(max(1, CHUNK_BYTES // (math.prod(shape[1:]) * dtype.itemsize))))
-        options = {"chunks": (min(rows, shape[0]), *shape[1:]), "fletcher32": True}
+        layout.set_chunk((min(rows, shape[0]), *shape[1:]))
         if dtype.kind in COMPRESSED:
-            options |= {"compression": "gzip", "compression_opts": 1}
-    dataset = file.create_dataset(f"{group}/{name}", shape, dtype, **options)
-    dataset.attrs["meaning"] = np.bytes_(schema.GROUPS[group][name].meaning)
+            layout.set_deflate(1)
+        layout.set_fletcher32()
+    kind, path = h5t.py_create(dtype, logical=True), f"{group}/{name}".encode()
+    dataset = h5d.create(file.id, path, kind, h5s.create_simple(shape), dcpl=layout, lcpl=links)
+    meaning = np.array(schema.GROUPS[group][name].meaning.encode())
+    h5a.create(dataset, b"meaning", h5t.py_create(meaning.dtype), h5s.create(h5s.SCALAR)).write(meaning)
     return dataset
+
+
+def _put(dataset: Any, start: int, rows: np.ndarray) -> None:
+    if rows.size:
+        place = dataset.get_space()
+        place.select_hyperslab((start,) + (0,) * (rows.ndim - 1), rows.shape)
+        dataset.write(h5s.create_simple(rows.shape), place, np.ascontiguousarray(rows))

@@ -1,0 +1,10 @@
+from .landmarks import LANDMARK_SUFFIXES as LANDMARK_SUFFIXES
+from .landmarks import read_landmarks as read_landmarks
+from .landmarks import read_specimens as read_specimens
+from .landmarks import write_landmarks as write_landmarks
+from .names import match_names as match_names
+from .scans import SCAN_SUFFIXES as SCAN_SUFFIXES
+from .scans import read_scan as read_scan
+from .scans.objects import as_scan as as_scan
+from .scans.writing import write_scan as write_scan
+from .table import write_csv as write_csv
