@@ -17,7 +17,6 @@ from fastlm.core.reasons import Reason, failure_of
 from fastlm.core.result import Result
 from fastlm.core.scan import Scan
 from fastlm.formats import as_scan
-from fastlm.parallel.threads import single_threaded
 
 CRASHED = "it crashed the process that worked on it"
 
@@ -78,8 +77,7 @@ def run_job(setup: Setup, job: Job) -> Outcome:
             return Outcome(still)
         source = replace(source, textures="", fastlm_version=setup.version)
         scan = as_scan(job.scan)
-        with single_threaded():
-            source = applying(job.work, replace(source, surface=surface_signature(scan)))
+        source = applying(job.work, replace(source, surface=surface_signature(scan)))
         outcome = Outcome(source, *Fitter(setup, scan).fit(source, job.last_fits))
     except Exception as error:  # one scan's surprise must not cost the thousands after it
         raise_if_interrupted(error)

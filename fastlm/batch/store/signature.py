@@ -16,20 +16,19 @@ def surface_signature(scan: Scan) -> str:
 
     Corners are counted for each triangle, so the order of the vertices does not matter, nor whether they are shared.
     """
+    from fastlm_kernels.corner_moments import corner_moments  # here, so that a process that only stores loads no Numba
+
     points, triangles = scan.vertices, scan.triangles
     finite: Any = np.ones(len(points), bool)
     if not np.isfinite(points).all():
         finite = np.isfinite(points).all(axis=1)
         points = np.where(finite[:, None], points, 0)
         triangles = None if triangles is None else triangles[finite[triangles].all(axis=1)]
-    counts = finite if triangles is None else np.bincount(triangles.ravel(), minlength=len(points))
-    shares = counts / max(counts.sum(), 1)
-    with np.errstate(all="ignore"):
-        mean = shares @ points
-        centred = np.subtract(points.T, mean[:, None], order="C")
-        moments = (centred * shares) @ centred.T
-        radius = math.sqrt(moments.trace()) or 1.0
-        numbers = (counts.sum(), radius, *mean, *moments[np.triu_indices(3)] / radius)
+    counts = (finite & (triangles is None)).astype(np.int32)
+    corners = np.require(np.empty((0, 3)) if triangles is None else triangles, np.int32, ("C", "W"))
+    count, x, y, z, *moments = corner_moments(np.require(points, np.float64, ("C", "W")), corners, counts)
+    radius = math.sqrt(moments[0] + moments[3] + moments[5]) or 1.0
+    numbers = (count, radius, x, y, z, *(moment / radius for moment in moments))
     return " ".join(f"{number:.13g}" for number in numbers)
 
 
