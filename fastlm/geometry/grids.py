@@ -6,10 +6,8 @@ from numpy.typing import ArrayLike
 from fastlm.core.errors import ArgumentError
 from fastlm.geometry.checks import checked_count, checked_length, checked_mesh, checked_numbers
 from fastlm.geometry.cloud import cloud_triangles
-from fastlm.geometry.mesh import Mesh
-from fastlm.geometry.range_map import draw
-from fastlm.geometry.view import View
-from fastlm_kernels.arrays import Floats, Ints
+from fastlm_kernels.arrays import Floats
+from fastlm_kernels.rasterise_windows import rasterise_windows
 
 MOST_NODES = 250_000_000  # 2 GB of heights
 
@@ -44,19 +42,6 @@ def interpolate_grid(
             raise ArgumentError(f"vertices must have shape (n, 3), not {cloud.shape}")
         triangles = cloud_triangles(cloud)
     points, faces = checked_mesh(vertices, triangles)
-    heights, view = np.empty((len(places), rows, columns)), View(0, 0, (0, 0, 0), (rows, columns), spacing)
-    (left, right), (low, high) = (_spans(points[:, axis], faces) for axis in range(2))
-    across, up = spacing * columns / 2, spacing * rows / 2
-    for grid, (x, y) in zip(heights, places, strict=True):
-        near = np.flatnonzero((left <= x + across) & (right >= x - across))
-        corners = points.take(faces.take(near[(low[near] <= y + up) & (high[near] >= y - up)], axis=0).ravel(), axis=0)
-        level = corners[0, 2] if len(corners) else 0  # single precision holds a far surface only once it is moved
-        window = Mesh.of(corners - (x, y, level), np.arange(len(corners), dtype=np.int32).reshape(-1, 3))
-        np.add(draw(window, view), level, out=grid, dtype=np.float64)
+    heights = np.empty((len(places), rows, columns))
+    rasterise_windows(points, faces, places - spacing * np.array([columns - 1, rows - 1]) / 2, spacing, heights)
     return heights if middles.ndim == 2 else heights[0]
-
-
-def _spans(values: Floats, triangles: Ints) -> tuple[Floats, Floats]:
-    """Each triangle's least and greatest value."""
-    corners = values.take(triangles.T)
-    return corners.min(axis=0), corners.max(axis=0)
