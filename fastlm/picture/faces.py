@@ -10,12 +10,12 @@ from fastlm.core.errors import ArgumentError
 from fastlm.core.result import Result
 from fastlm.core.scan import Scan
 from fastlm.geometry.mesh import Mesh, crop
-from fastlm.geometry.range_map import NO_OWNER, draw
 from fastlm.geometry.transforms import compose, move
 from fastlm.geometry.view import View
 from fastlm.picture.markers import MARKER_RADIUS, MARKERS, marker_codes, put_markers
 from fastlm_kernels.arrays import Bytes, Floats, Ints
 from fastlm_kernels.pixels import look_up
+from fastlm_kernels.rasterise import rasterise
 from fastlm_kernels.shade import shade
 
 # Everything is drawn in a frame whose unit is the pixel. A camera sees one more on each side, which shading needs.
@@ -161,21 +161,23 @@ def _render(
     triangles = np.empty((0, 3), np.int32) if scan.triangles is None else scan.triangles
     mesh, sources = crop(scan.vertices, triangles, framing, box)
     color &= scan.colors is not None or scan.texture is not None
+    # One pass draws them all. A narrower view leaves the last columns of its map unused.
+    depths = np.full((len(views), *np.max([view.shape for view in views], axis=0)), np.nan, np.float32)
+    owners = np.full(depths.shape if color else (1, 0, 0), -1, np.int32)
+    rasterise(mesh.vertices, mesh.triangles, np.array([view.matrix for view in views], np.float32), depths, owners)
     left = 0
-    for view in views:
+    for number, view in enumerate(views):
         tones = np.empty((view.shape[0] - 2, view.shape[1] - 2), np.uint8)
+        shade(depths[number], LIGHT, tones)
+        look_up(tones, PALETTE, pixels.view(np.uint32).reshape(pixels.shape[:2]), left)
         panel = pixels[: len(tones), left : left + tones.shape[1], :3]
         if not len(sources):
             panel[:] = np.asarray(_dots(_sampled(scan), framing, view))
-        else:
-            owner = np.full(view.shape, -1, np.int32) if color else NO_OWNER
-            shade(draw(mesh, view, owner=owner), LIGHT, tones)
-            look_up(tones, PALETTE, pixels.view(np.uint32).reshape(pixels.shape[:2]), left)
-            if color:
-                rows, columns = np.nonzero(tones)
-                places = np.column_stack([columns + 1, len(tones) - rows])
-                under = owner[places[:, 1], places[:, 0]]
-                _color(panel, tones, scan.color_at(sources[under], pixel_weights(mesh, view, under, places)), skin)
+        elif color:
+            rows, columns = np.nonzero(tones)
+            places = np.column_stack([columns + 1, len(tones) - rows])
+            under = owners[number, places[:, 1], places[:, 0]]
+            _color(panel, tones, scan.color_at(sources[under], pixel_weights(mesh, view, under, places)), skin)
         left += tones.shape[1]
 
 

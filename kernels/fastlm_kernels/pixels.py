@@ -10,8 +10,9 @@ from fastlm_kernels.jit import kernel
 def look_up(tones: Bytes, palette: Ints, pixels: Ints, left: int) -> None:
     """Fill pixels, from its top and from the column `left`, with palette (256,) at tones (H, W). Both are uint32."""
     for y in range(tones.shape[0]):
-        for x in range(tones.shape[1]):
-            pixels[y, np.uint64(left + x)] = palette[tones[y, x]]
+        row, out = tones[y], pixels[y, left:]
+        for x in range(len(row)):
+            out[x] = palette[row[x]]
 
 
 @kernel

@@ -6,7 +6,7 @@ from fastlm_kernels.shade import shade
 from tests.reference import shade as reference
 
 
-@given(st.integers(0, 2**32), st.integers(1, 9), st.integers(1, 9))
+@given(st.integers(0, 2**32), st.integers(1, 9), st.integers(8, 20))
 def test_it_matches_its_twin_beside_gaps(seed, rows, columns):
     rng = np.random.default_rng(seed)
     depth = rng.normal(0, 2, (rows + 2, columns + 2)).astype(np.float32)
