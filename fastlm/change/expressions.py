@@ -19,7 +19,7 @@ ONE_SIDED = 0.5  # the spread of a difference between the sides, over that of bo
 MIDLINE = 10.0  # mm over which one side's expression gives way to the other's
 MOST_MODES = 36
 SLIDING = 0.05  # what a movement along the skin counts, in ranking the modes, since a scan hardly shows it
-RARITY = 300.0  # mm squared, summed over the points outside the lids: what a standard deviation costs a blink
+RARITY = 10.0  # mm squared, summed over the points outside the lids: what a standard deviation costs a blink
 BLINKS = 2  # the last modes: both lids together, and one against the other
 
 

@@ -16,6 +16,8 @@ NOISES = 2.0  # times a gap's noise, since neighbours' errors go together
 GOOD_SCANNER = 0.17  # mm of noise. Beyond it, scanners also bend the face, so that their gaps count for less still.
 LEAST_NOISE = 0.05  # mm
 FAR, NEAR = 2.5, 0.5  # mm: the gap that a step takes as ordinary, while the fit moves that far and afterwards
+NEAR_NOISES = 4.0  # times the noise: the same afterwards, for a noisy scanner
+JUDGING = 3.0  # times that, in judging a fit: a missed blink must cost more than a rough one
 POSE_PRECISION = np.array([1 / 0.2**2] * 3 + [1 / 20**2] * 3, np.float32)  # radians and mm between two frames
 SETTLED = 0.3  # mm, beyond the noise: the largest movement across the skin of a last step
 MOST_STEPS = 10
@@ -43,7 +45,7 @@ class FrameFit:
     @property
     def cost(self) -> float:
         """How ill the fit is, in fitted points that have no surface."""
-        return float(self.known @ (1 - robust_weights(self.left, NEAR + 3 * self.noise)))
+        return float(self.known @ (1 - robust_weights(self.left, JUDGING * self._tolerance)))
 
     def hold(self, last: Floats) -> None:
         """Take back what noise explains of the change from these weights. A real one passes whole, so nothing lags."""
@@ -56,12 +58,16 @@ class FrameFit:
         back = change * np.float32(min(1 / (1 + sure), 1 - LEAST_BELIEF))
         self.pose, self.weights = self.pose @ small_pose(carried @ back), self.weights - back
 
+    @property
+    def _tolerance(self) -> float:
+        return max(NEAR, NEAR_NOISES * self.noise)
+
     def _step(self, frame: Frame, far: bool) -> float:
         """The mm by which it moved the skin outwards or inwards; minus infinity if it found none."""
         pose, weights = self.pose.astype(np.float32), self.weights
         points = self.rest + (self.modes @ weights).reshape(-1, 3)
         gaps, facing = frame.gaps(move(pose, points), self.normals @ pose[:3, :3].T, far=far)
-        roots = np.sqrt(robust_weights(gaps, FAR if far else max(NEAR, 4 * self.noise))) * self.known
+        roots = np.sqrt(robust_weights(gaps, FAR if far else self._tolerance)) * self.known
         if not (found := roots > 0).any():
             return -np.inf
         gaps += self.offsets
@@ -70,9 +76,8 @@ class FrameFit:
         roots /= np.float32(NOISES * self.noise * max(self.noise / GOOD_SCANNER, 1))
         # Heavy tails: an expression that has begun may go on, and others come with it.
         squares = np.square(weights)
-        prior = np.concatenate(
-            [POSE_PRECISION, 1 / (AT_REST + SPREADING * squares.sum() / max(len(squares), 1) + squares)]
-        )
+        variances = AT_REST + SPREADING * squares.sum() / max(len(squares), 1) + squares
+        prior = np.concatenate([POSE_PRECISION, 1 / variances])
         known = Equations(np.diag(prior), -prior * np.concatenate([np.zeros(6), weights]))
         equations = known.with_rows(slopes, np.where(found, gaps, 0), roots)
         change, self._upper = equations.solve(), equations.matrix
