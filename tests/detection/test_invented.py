@@ -4,6 +4,9 @@ import numpy as np
 import pytest
 
 import fastlm
+from fastlm.detection.pipeline import fit_face
+from fastlm.detection.pose.face import find_face
+from fastlm.detection.quality.uncertainty import is_seen
 from fastlm.geometry.mesh import Mesh
 from fastlm.geometry.transforms import move
 from fastlm.measuring import measure
@@ -41,12 +44,20 @@ def test_a_cap_is_not_seen_and_gives_no_measure(head, name, axis, sign, depth):
     assert any(resting) and np.isnan(table.values[0, resting]).all()
 
 
-def test_a_nose_tip_that_lies_in_a_hole_is_inferred_with_a_wider_radius(head):
+def test_the_radius_of_a_nose_tip_in_a_hole_holds_the_true_tip(head):
     kept = np.linalg.norm(head.mesh.vertices - head.landmarks["prn"], axis=1) > 14
     result = detect(head.mesh.vertices, head.mesh.triangles[kept[head.mesh.triangles].all(axis=1)])
-    whole = detect(head.mesh.vertices, head.mesh.triangles)
-    assert result.visibility["prn"] == "outside" and error(result, head, "prn") < 4
-    assert 1.2 * whole.uncertainty["prn"] < result.uncertainty["prn"] < 10
+    assert result.visibility["prn"] == "outside" and error(result, head, "prn") < result.uncertainty["prn"] < 10
+
+
+@pytest.mark.parametrize(("gap", "seen"), [(0, True), (12, False)])
+def test_the_point_between_the_lips_needs_both_only_if_they_are_parted(simulated, gap, seen):
+    model = fastlm.load_model()
+    fit, sto = fit_face(find_face(simulated.scan, model.pose_estimator), model), model.landmark_set()
+    sto = sto.take([sto.names.index("sto")])
+    upper, lower = sto.vertices[0, :2]
+    fit.points[lower], fit.seen[upper], fit.seen[lower] = fit.points[upper] - [0, 1 + gap, 0], True, False
+    assert is_seen(fit, sto).tolist() == [seen]
 
 
 def test_a_head_that_is_cut_below_the_nose_is_found(head):

@@ -14,6 +14,9 @@ from fastlm_kernels.arrays import Floats, Ints
 MOSTLY_SEEN = 0.6  # over a half, so that a point between open lips needs both
 SHUT = 5.0  # mm between the lips' edges
 LOST_RADIUS = 6.0  # mm: a point that is less sure than this was not recognised, whatever surface lies there
+# With this share of the face covered, the limit is lower: a point that is so unsure is often on the thing itself.
+OCCLUDED, LOST_AMID_OCCLUSION = 0.03, 4.5
+LEAST_INFERRED = 3.0  # mm: the tips and wings of real noses leave the shape model further than simulated ones do
 MANUAL_RADIUS = 1.5  # mm: holds 9 in 10 of one rater's clicks, going by the 1.31 mm between a rater's repeats
 
 
@@ -56,7 +59,7 @@ def fit_radii(fit: Fit, uncertainty: Floats | None, model: Model, barycentric: B
         return np.full(len(barycentric.names), np.nan)
     blend, factors = _calibration_at(barycentric, model, fit.constraints.barycentric)
     seen, unseen = np.exp(blend @ uncertainty).T * factors
-    return np.where(is_seen(fit, barycentric), seen, unseen)
+    return np.where(is_seen(fit, barycentric), seen, np.maximum(unseen, LEAST_INFERRED))
 
 
 @lru_cache(maxsize=8)
@@ -87,5 +90,6 @@ def is_seen(fit: Fit, barycentric: BarycentricPoints) -> np.ndarray:
 
 def visibility(fit: Fit, barycentric: BarycentricPoints, radius: Floats) -> Ints:
     """Each point's place in VISIBILITIES, given its `fit_radii`."""
-    seen = is_seen(fit, barycentric) & ~(radius > LOST_RADIUS)
+    occluded = np.count_nonzero(fit.covered) > OCCLUDED * len(fit.covered)
+    seen = is_seen(fit, barycentric) & ~(radius > (LOST_AMID_OCCLUSION if occluded else LOST_RADIUS))
     return np.where(seen, 0, np.where(barycentric.on(fit.covered) > 1 - MOSTLY_SEEN, 1, 2))

@@ -30,7 +30,6 @@ WORST_POSE = 5.0  # mm by which a better pose may move the targets before the ra
 class _Descent(NamedTuple):
     found: Constraints
     points: Floats  # where the last regressors stood
-    sureness: float
 
 
 def regress_landmarks(face: Face, basis: Basis, regressor: LandmarkRegressor) -> tuple[Face, Constraints]:
@@ -42,13 +41,13 @@ def regress_landmarks(face: Face, basis: Basis, regressor: LandmarkRegressor) ->
         face = face.moved(step := fit_pose(points, mean))
         maps = range_maps(face.mesh, regressor.layout.views)
         coarse, points = cascade.approach(maps, move(step, points), 1)
-    best = first = cascade.settle(maps, coarse, points)
-    for start in jaw.dropped_jaws(first.found, mean) if first.sureness < jaw.SURE else ():
-        coarse, others = cascade.approach(maps, cascade.reconcile(start, COARSE), COARSE_ROUNDS)
-        if jaw.differs(others, points, mean):
-            other = cascade.settle(maps, coarse, others)
-            if other.sureness > max(best.sureness, first.sureness + jaw.MARGIN, jaw.LEAST):
-                best = other
+    tried = [cascade.settle(maps, coarse, points)]
+    if jaw.sureness(first := tried[0].found, mean) < jaw.SURE:
+        for start in jaw.dropped_jaws(first, mean):
+            coarse, others = cascade.approach(maps, cascade.reconcile(start, COARSE), COARSE_ROUNDS)
+            if jaw.differs(others, points, mean):
+                tried.append(cascade.settle(maps, coarse, others))
+    best = tried[jaw.surest(first, [one.found for one in tried[1:]], mean) if tried[1:] else 0]
     step = fit_pose(best.points, mean)
     return face.moved(step), best.found.moved(step)
 
@@ -82,7 +81,7 @@ class _Cascade:
         layout, chances = self.regressor.layout, np.clip([coarse.covered, fine.covered], 1e-4, 1 - 1e-4)
         odds = np.exp(layout.occlusion_weights @ np.log(chances / (1 - chances)) + layout.occlusion_bias)
         found = replace(fine, covered=odds / (1 + odds), invented=(coarse.invented + fine.invented) / 2)
-        return _Descent(found, points, jaw.sureness(found, self.mean))
+        return _Descent(found, points)
 
     def ask(self, maps: Floats, points: Floats, level: int) -> Constraints:
         """What the regressors add to the knowledge that their points are near `points`."""

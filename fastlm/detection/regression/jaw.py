@@ -1,6 +1,6 @@
 """Other starts for a mouth that is open further than the regressors see. Lengths are mm in the working frame."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +10,7 @@ from fastlm.geometry.transforms import IDENTITY
 from fastlm_kernels.arrays import Bools, Floats
 
 BELOW_NOSE, BELOW_MOUTH, HALF_CHIN = -13.0, -41.9, 40.0  # on the mean face
+EDGES, HALF_LIPS = -35.0, 16.0  # where its lips meet
 DROPS = (25.0, 42.0)
 DROP = np.array([0, -1, -0.45])  # the jaw turns about the ears, so it goes back as it falls
 SURE = 1.0  # a sureness that a lower lip has when it is found, and not when a membrane is taken for it
@@ -19,8 +20,24 @@ LEAST, MARGIN = -0.5, 0.15  # what another start must reach, and gain: on a hidd
 
 def sureness(found: Constraints, mean: Floats) -> float:
     """The mean log determinant of the precision on the lower lip and the chin. `mean` has the mean face's targets."""
-    jaw = _jaw(mean)
-    return float(np.linalg.slogdet(found.precision[jaw])[1].mean()) if jaw.any() else SURE
+    return _log_precision(found, _jaw(mean))
+
+
+def surest(first: Constraints, others: Sequence[Constraints], mean: Floats) -> int:
+    """Which to believe: 0 for the first, or one of the others, counted from 1.
+
+    The lips' edges count as much as the jaw, since a start can find the chin and leave them on a membrane.
+    """
+    edges = (np.abs(mean[:, 1] - EDGES) < 3) & (np.abs(mean[:, 0]) < HALF_LIPS)
+    scores = [(sureness(one, mean) + _log_precision(one, edges)) / 2 for one in (first, *others)]
+    worthy = [
+        row for row, one in enumerate(others, 1) if sureness(one, mean) > LEAST and scores[row] > scores[0] + MARGIN
+    ]
+    return max(worthy, key=scores.__getitem__, default=0)
+
+
+def _log_precision(found: Constraints, chosen: Bools) -> float:
+    return float(np.linalg.slogdet(found.precision[chosen])[1].mean()) if chosen.any() else SURE
 
 
 def dropped_jaws(found: Constraints, mean: Floats) -> Iterator[Constraints]:
