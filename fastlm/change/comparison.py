@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from fastlm.core.errors import ArgumentError
 from fastlm.core.landmarks import Landmarks
 from fastlm.core.result import Result
 from fastlm.core.units import parse_units
+from fastlm.detection.pipeline import detect
 from fastlm.formats import as_scan
 from fastlm.geometry.transforms import move
 from fastlm.measuring.regions import region_mask
@@ -56,14 +58,12 @@ def compare(
     each = units if isinstance(units, tuple | list) else (units, units)
     if len(each) != 2:
         raise ArgumentError(f"units must be one unit, or one for each of the two scans, not {len(each)}")
-    model.check_options("auto", landmark_set)
     stated, scans = [parse_units(unit) for unit in each], (as_scan(before), as_scan(after))
-    (first, earlier), (second, later) = (
-        SurfaceDetector(scan, model, "auto", landmark_set).with_surface(unit)
-        for scan, unit in zip(scans, stated, strict=True)
-    )
+    first = detect(scans[0], model=model, units=stated[0], landmark_set=landmark_set)
+    second, later = SurfaceDetector(scans[1], model, "auto", landmark_set).with_surface(stated[1])
     names = scans[0].name, scans[1].name
-    return compare_results(first, second, lambda: earlier, later, model.output_template, named, names)
+    earlier = partial(Surface.of, scans[0], first, names[0])
+    return compare_results(first, second, earlier, later, model.output_template, named, names)
 
 
 def stable_mask(stable: Stable, template: Template | StoredTemplate) -> Bools | None:

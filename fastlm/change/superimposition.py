@@ -32,7 +32,7 @@ WORST_NOISE = 1.5  # mm: where the best-fitting skin lies further apart than thi
 class Superimposition:
     pose: Floats  # (4, 4): rigid, from the earlier face frame to the later
     covariance: Floats  # (6, 6): of a small turn and shift, in the earlier face frame
-    distances: Floats  # (P,): mm from each point to the later scan, where that is within REACH
+    distances: Floats  # (P,): mm from each shared point to the later scan, where that is within REACH
     gaps: Floats  # (S,): mm that the later scan lies outside the earlier, up to about REACH
     quality: Floats  # (S,): their precision, over that on plain skin
     stable: Bools  # (S,): what the pose rests on
@@ -50,7 +50,9 @@ def superimpose(pair: Pair, later: Surface, match: Match, named: Bools | None) -
     start = match if named is None else pair.match(allowed & ~pair.hairline)
     pose = _first_step(pair, later, start.pose, allowed & ~pair.hairline)
 
-    distances = later.seen_from(pose).gaps(pair.points, pair.normals, REACH, AGREEMENT)
+    distances, shared = np.full(len(pair.points), np.nan, np.float32), np.flatnonzero(pair.shared)
+    points, normals = pair.points.take(shared, axis=0), pair.normals.take(shared, axis=0)
+    distances[shared] = later.seen_from(pose).gaps(points, normals, REACH, AGREEMENT)
     # Where the scan is out of reach, the dense points say on which side it lies.
     apart = along(move_points(np.linalg.inv(pose).astype(np.float32), pair.later) - pair.points, pair.normals)
     far = np.isnan(distances) & (np.abs(apart) > REACH / 2)
