@@ -49,6 +49,21 @@ class Summary:
         return f"<Summary: {len(self.ok)} ok, {len(self.review)} to review, {len(self.failures)} failed{excluded}>"
 
 
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """Of a run, as `detect_many` describes them."""
+
+    jobs: int | None = None
+    executor: Any = None
+    units: str | float | None = None
+    hints: PathLike | Landmarks | Mapping[str, Landmarks] | None = None
+    retry: bool = False
+    carry: PathLike | None = None
+    progress: Callable[[int, int], None] | None = None
+    on_failure: Callable[[str], None] | None = None
+    on_compile: Callable[[], None] | None = None
+
+
 def detect_many(
     paths: PathLike | Iterable[PathLike] | Mapping[str, Any],
     output: PathLike,
@@ -78,49 +93,33 @@ def detect_many(
     check_parallelism(jobs, executor)
     scans, folder = name_scans(paths, root, Path(output))
     setup, header = prepare(model, method, landmark_set)
-    return run_scans(
-        scans,
-        folder,
-        output,
-        setup,
-        header,
-        jobs,
-        executor,
-        units,
-        hints,
-        retry,
-        carry,
-        progress,
-        on_failure,
-        on_compile,
+    options = Options(
+        jobs=jobs,
+        executor=executor,
+        units=units,
+        hints=hints,
+        retry=retry,
+        carry=carry,
+        progress=progress,
+        on_failure=on_failure,
+        on_compile=on_compile,
     )
+    return run_scans(scans, folder, output, setup, header, options)
 
 
 def run_scans(
-    scans: Mapping[str, Any],
-    folder: str | None,
-    output: PathLike,
-    setup: Setup,
-    header: Header,
-    jobs: int | None,
-    executor: Any,
-    units: str | float | None,
-    hints: PathLike | Landmarks | Mapping[str, Landmarks] | None,
-    retry: bool,
-    carry: PathLike | None,
-    progress: Callable[[int, int], None] | None,
-    on_failure: Callable[[str], None] | None,
-    on_compile: Callable[[], None] | None,
+    scans: Mapping[str, Any], folder: str | None, output: PathLike, setup: Setup, header: Header, options: Options
 ) -> Summary:
     """Bring the file up to date with these scans, whose ids start from `folder`. One job takes them in their order."""
-    stated = None if units is None else repr(parse_units(units))
+    stated = None if options.units is None else repr(parse_units(options.units))
+    carry, progress, on_failure = options.carry, options.progress, options.on_failure
     files = _files(scans)
-    hints_of, warnings = read_hints(hints, files, setup.model)
+    hints_of, warnings = read_hints(options.hints, files, setup.model)
     try:
         writer = ResultsWriter(output, replace(header, root=folder or ""), files.values(), brief=True)
     except MadeOtherwise as error:
         raise MadeOtherwise(f"{error}; {moving_advice(Path(output), folder, header, setup.model)}") from None
-    with writer, Runner(writer, setup, jobs, executor, on_compile) as runner:
+    with writer, Runner(writer, setup, options.jobs, options.executor, options.on_compile) as runner:
         if folder:
             writer.set_root(folder)
 
@@ -139,7 +138,8 @@ def run_scans(
             return done.stating(UNITS, stated).stating(HINTS, hints_of(scan_id, done))
 
         def job_for(scan_id: str) -> Job:
-            again = (retry or scan_id in renamed) and scan_id not in writer  # a failure's message names its file
+            # A failure's message names its file.
+            again = (options.retry or scan_id in renamed) and scan_id not in writer
             return plan_job(writer, scan_id, scan_of(scan_id), work_for(scan_id), again)
 
         waiting = [scan_id for scan_id in scans if scan_id in touched or not job_for(scan_id).is_current()]

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from fastlm.batch.naming import name_scans
-from fastlm.batch.run import Summary, prepare, run_scans
+from fastlm.batch.run import Options, Summary, prepare, run_scans
 from fastlm.batch.store.records import TRACKED
 from fastlm.batch.warping import warped
 from fastlm.change.tracking import Tracker
@@ -47,9 +47,10 @@ def track_many(
     setup, header = prepare(model, "auto", landmark_set)
     sequence = _Sequence(Tracker(setup.model, setup.landmark_set), [*scans.values()])
     setup, header = replace(setup, detector=sequence), replace(header, method=TRACKED)
-    return run_scans(
-        scans, folder, output, setup, header, 1, None, units, None, retry, carry, progress, on_failure, on_compile
+    options = Options(
+        jobs=1, units=units, retry=retry, carry=carry, progress=progress, on_failure=on_failure, on_compile=on_compile
     )
+    return run_scans(scans, folder, output, setup, header, options)
 
 
 @dataclass
