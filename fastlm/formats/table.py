@@ -16,13 +16,15 @@ ODD_CHARACTERS = "backslashreplace"  # a file name that is not valid in its enco
 # Where a spreadsheet may start a cell: some split lines at semicolons or tabs, whatever the quotes say.
 _CELL_START = r"(^|[;\t\r\n])"
 _FORMULA = r"(?='*+[ \"]*+[=+\-@])"
+_FLOATS, _INTEGERS = (float, np.floating), (int, np.integer)
+_SIGNS = frozenset("=+-@")  # that start a formula
 _UNGUARDED = re.compile(_CELL_START + _FORMULA)
 _GUARDED = re.compile(_CELL_START + "'" + _FORMULA)
 
 
 def guard(text: str) -> str:
     """Put an apostrophe before whatever a spreadsheet would take for a formula."""
-    return _UNGUARDED.sub(r"\1'", text)
+    return text if _SIGNS.isdisjoint(text) else _UNGUARDED.sub(r"\1'", text)
 
 
 def unguard(text: str) -> str:
@@ -49,7 +51,7 @@ def write_csv(path: PathLike, header: Sequence[str], rows: Iterable[Iterable[obj
     """Write a table, row by row. Text is guarded, numbers keep every digit, and None and NaN are empty."""
     with text_file(path) as file:
         file.write(csv_line(header))
-        file.writelines(map(csv_line, rows))
+        file.writelines(_lines(rows))
 
 
 class _Echo:
@@ -62,12 +64,16 @@ class _Echo:
 
 def csv_line(row: Iterable[object]) -> str:
     """One guarded row, with its line feed."""
+    return next(_lines([row]))
+
+
+def _lines(rows: Iterable[Iterable[object]]) -> Iterator[str]:
     # The writer quotes only the line breaks that are in its terminator.
-    line: str = csv.writer(_Echo, lineterminator="\r\n").writerow(map(_cell, row))
-    return line[:-2] + "\n"
+    write = csv.writer(_Echo, lineterminator="\r\n").writerow
+    return (write(map(_cell, row))[:-2] + "\n" for row in rows)
 
 
 def _cell(value: object) -> object:
-    if isinstance(value, float | np.floating):
+    if isinstance(value, _FLOATS):
         return None if math.isnan(value) else value
-    return value if value is None or isinstance(value, int | np.integer) else guard(str(value))
+    return value if value is None or isinstance(value, _INTEGERS) else guard(str(value))

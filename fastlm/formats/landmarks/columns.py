@@ -34,6 +34,9 @@ class Columns:
 
 def from_header(row: list[str]) -> Columns | None:
     """None if this row names no coordinates."""
+    letters = set("".join(row).lower())
+    if not any(map(letters.issuperset, ("xyz", "lps", "ras"))):  # most rows end here, and many are tried
+        return None
     cells = [UNIT.sub("", cell) if len(cell) < 200 else cell for cell in row]
     cells[0] = cells[0].lstrip("# ")  # as NumPy writes a header
     heads = {re.sub(r"[\W_]", "", cell.lower()): column for column, cell in reversed(list(enumerate(cells)))}

@@ -86,7 +86,9 @@ def format_markups(landmarks: Landmarks, space: str) -> Iterator[str]:
         place = {"position": position, "orientation": UNTURNED[space], "positionStatus": status}
         points.append({"id": str(number), "label": name} | place)
     markup = {"type": "Fiducial", "coordinateSystem": space, "coordinateUnits": "mm", "locked": False}
-    yield json.dumps({"@schema": SCHEMA, "markups": [markup | {"controlPoints": points}]}, indent=2) + "\n"
+    # A line for each point: to indent within them, Python's json would leave its C code, and take ten times as long.
+    frame = json.dumps({"@schema": SCHEMA, "markups": [markup | {"controlPoints": []}]}, indent=2)
+    yield frame.replace("[]", "[" + ",".join(f"\n        {json.dumps(point)}" for point in points) + "\n      ]") + "\n"
 
 
 def parse_fcsv(text: str) -> list[Specimen]:
