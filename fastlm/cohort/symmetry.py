@@ -7,8 +7,8 @@ import numpy as np
 
 from fastlm.cohort.aligning import Aligned
 from fastlm.core.errors import ResultsError
+from fastlm.formats.names import other_side
 from fastlm.geometry.transforms import FLIP, fit_pose, move
-from fastlm.measuring.regions import other_side
 from fastlm_kernels.arrays import Floats, Ints
 
 FURTHEST_TWIN = 12.0  # mm from a mean landmark's reflection to its partner. Even a deviated chin is nearer.

@@ -1,7 +1,7 @@
 """A cohort as a folder of tables and meshes."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -95,12 +95,15 @@ def write_cohort(
     painted = Scan(cohort.mean_face.vertices, triangles, colours(cohort.gap_moments()[0], limit))
     outputs.write(folder / MEAN_MAP, derived_mesh(painted, "ply"))
     outputs.write(folder / MEAN_PICTURE, as_png(map_picture(painted, limit)))
-    for done, row in enumerate(rows, 1):
-        face = move(cohort.poses[row], results[cohort.ids[row]].dense)
-        painted = Scan(face, triangles, colours(cohort.gaps[row], limit))
-        outputs.write(targets[cohort.ids[row]], derived_mesh(painted, "ply"))
-        if progress:
-            progress(done, len(rows))
+
+    def own_maps() -> Iterator[tuple[Path, bytes]]:
+        for done, row in enumerate(rows, 1):
+            face = move(cohort.poses[row], results[cohort.ids[row]].dense)
+            yield targets[cohort.ids[row]], derived_mesh(Scan(face, triangles, colours(cohort.gaps[row], limit)), "ply")
+            if progress:
+                progress(done, len(rows))
+
+    outputs.write_all(own_maps())
 
 
 def _delete_outdated(folder: Path, kept: set[Path]) -> None:

@@ -117,3 +117,7 @@ def _key(name: str) -> str:
             if len(rest) > 1 and _STEMS.get(rest) in PAIRED:
                 return f"{_STEMS[rest]}_{SIDES[side]}"
     return " ".join(words).replace("i bug", "ibug") or name
+
+
+def other_side(name: str) -> str:
+    return name[:-1] + {"l": "r", "r": "l"}[name[-1]] if name.endswith(("_l", "_r")) else name

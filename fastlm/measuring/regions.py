@@ -12,6 +12,7 @@ from fastlm.batch.store import StoredTemplate
 from fastlm.core.errors import ArgumentError, ModelError, ScanError
 from fastlm.core.landmarks import Landmarks
 from fastlm.core.scan import Scan
+from fastlm.formats.names import other_side
 from fastlm.geometry.closest import SurfaceIndex
 from fastlm.geometry.mesh import Mesh, edges_of
 from fastlm.geometry.transforms import fit_pose, move
@@ -96,10 +97,6 @@ def _detected(template: Template | StoredTemplate) -> Landmarks:
         return detect(Scan(template.vertices, template.triangles.copy(), name="the template")).landmarks
     except ScanError as error:
         raise ModelError(f"regions need a template that shows a whole face ({error})") from None
-
-
-def other_side(name: str) -> str:
-    return name[:-1] + {"l": "r", "r": "l"}[name[-1]] if name.endswith(("_l", "_r")) else name
 
 
 def _outline(name: str, marks: Landmarks) -> Floats:

@@ -9,11 +9,12 @@ from PIL import Image, ImageDraw, ImageFont
 from fastlm.core.errors import ArgumentError
 from fastlm.core.result import Result
 from fastlm.core.scan import Scan
-from fastlm.geometry.mesh import Mesh, crop
+from fastlm.geometry.mesh import crop
 from fastlm.geometry.transforms import compose, move
 from fastlm.geometry.view import View
 from fastlm.picture.markers import MARKER_RADIUS, MARKERS, marker_codes, put_markers
 from fastlm_kernels.arrays import Bytes, Floats, Ints
+from fastlm_kernels.pixel_weights import pixel_weights
 from fastlm_kernels.pixels import look_up
 from fastlm_kernels.rasterise import rasterise
 from fastlm_kernels.shade import shade
@@ -174,10 +175,9 @@ def _render(
         if not len(sources):
             panel[:] = np.asarray(_dots(_sampled(scan), framing, view))
         elif color:
-            rows, columns = np.nonzero(tones)
-            places = np.column_stack([columns + 1, len(tones) - rows])
-            under = owners[number, places[:, 1], places[:, 0]]
-            _color(panel, tones, scan.color_at(sources[under], pixel_weights(mesh, view, under, places)), skin)
+            owner = owners[number, 1 : len(tones) + 1, 1 : tones.shape[1] + 1].copy()  # without the margin
+            weights = pixel_weights(move(view.matrix, mesh.vertices) - 1, mesh.triangles, owner)
+            _color(panel[::-1], tones[::-1], scan.color_at(sources[owner[owner >= 0]], weights), skin)
         left += tones.shape[1]
 
 
@@ -190,14 +190,6 @@ def _color(panel: Bytes, tones: Bytes, colors: Floats, skin: bool) -> None:
     painted = np.where(np.isnan(colors), panel[covered], np.clip(colors, 0, 255))
     panel[:] = BEHIND_COLORS if skin else BACKGROUND
     panel[covered] = painted
-
-
-def pixel_weights(mesh: Mesh, view: View, triangles: Ints, pixels: Ints) -> Floats:
-    """(n, 3): the barycentric weights of (n, 2) pixels in the triangles that lie over them."""
-    corners = move(view.matrix, mesh.vertices)[:, :2][mesh.triangles[triangles]] - pixels[:, None]
-    following, last = corners[:, [1, 2, 0]], corners[:, [2, 0, 1]]
-    areas = np.abs(following[..., 0] * last[..., 1] - following[..., 1] * last[..., 0]) + 1e-12
-    return areas / areas.sum(axis=1, keepdims=True)
 
 
 def _dots(vertices: Floats, framing: Floats, view: View) -> Image.Image:

@@ -15,10 +15,11 @@ from fastlm.geometry.mesh import Mesh
 from fastlm.geometry.range_map import draw
 from fastlm.geometry.transforms import move
 from fastlm.geometry.view import View
-from fastlm.picture.faces import CLAY, LIGHT, pixel_weights
+from fastlm.picture.faces import CLAY, LIGHT
 from fastlm.picture.plots import DPI, MM_PER_INCH, PAGE, new_figure
 from fastlm_kernels.arrays import Bools, Bytes, Floats, Ints
 from fastlm_kernels.normals import vertex_normals
+from fastlm_kernels.pixel_weights import pixel_weights
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -92,23 +93,25 @@ class Relief:
         owner = np.full(view.shape, -1, np.int32)
         self._covered = np.isfinite(draw(mesh, view, owner=owner))
         self._holes = _between(self._covered, 0) & _between(self._covered, 1) & ~self._covered
-        under = owner[self._covered]
-        self._corners = mesh.triangles[under]
-        self._weights = pixel_weights(mesh, view, under, np.argwhere(self._covered)[:, ::-1]).astype(np.float32)
+        self._corners = mesh.triangles.take(owner[self._covered], axis=0)
+        self._weights = pixel_weights(move(view.matrix, mesh.vertices), mesh.triangles, owner)
         # Normals are interpolated, or the template's triangles would show at this size.
         lit = vertex_normals(mesh.vertices, mesh.triangles) @ rotation.T
         lit *= np.where(lit[:, 2:] < 0, -1, 1)
-        self._light = self._spread(lit @ LIGHT).clip(0, 1)[:, None]
+        self._light = self._spread(lit @ LIGHT).clip(0, 1)
 
     def image(self, values: Floats | None = None, key: Key | None = None, outline: Bools | None = None) -> Bytes:
         """(rows, columns, 3) on white. With no values, the bare shape."""
         if values is None or key is None:
-            colors = np.array(CLAY) * (CLAY_AMBIENT + (1 - CLAY_AMBIENT) * self._light)
+            colors, ambient = np.array([CLAY], np.uint8), CLAY_AMBIENT
         else:
-            colors = key.colors(self._spread(values)) * (AMBIENT + (1 - AMBIENT) * self._light)
-        image = np.full((*self._covered.shape, 3), 255, np.uint8)
-        image[self._covered] = colors
-        image[self._holes] = UNSEEN  # the paper's white between the lips would pass for a value
+            colors, ambient = key.colors(self._spread(values)), AMBIENT
+        light, planes = ambient + (1 - ambient) * self._light, np.full((3, *self._covered.shape), 255, np.uint8)
+        # Channel by channel, which NumPy works through several times as fast.
+        for plane, channel, grey in zip(planes, colors.T, UNSEEN, strict=True):
+            plane[self._covered] = channel * light
+            plane[self._holes] = grey  # the paper's white between the lips would pass for a value
+        image = np.stack(list(planes), axis=2)
         if outline is not None and outline.any():
             from scipy.ndimage import binary_erosion
 
@@ -118,7 +121,7 @@ class Relief:
         return image[::-1]
 
     def _spread(self, values: Floats | Bools) -> Floats:
-        return np.einsum("nc,nc->n", self._weights, values.astype(np.float32)[self._corners])
+        return np.einsum("nc,nc->n", self._weights, values.astype(np.float32).take(self._corners))
 
 
 def _between(covered: Bools, axis: int) -> Bools:
@@ -168,6 +171,8 @@ def plate(
     from matplotlib.colors import Normalize
     from matplotlib.ticker import MaxNLocator
 
+    from fastlm.picture.photograph import Photograph
+
     widths = np.array([image.shape[1] / image.shape[0] for image in images])
     tall = min(PANEL, PAGE / widths.sum())
     below, gap = KEY * (key is not None), (PAGE - tall * widths.sum()) / (len(images) + 1)
@@ -175,9 +180,7 @@ def plate(
     with new_figure(PAGE, height, "none") as figure:
         left = gap
         for number, (image, width) in enumerate(zip(images, widths * tall, strict=True)):
-            axes = figure.add_axes((left / PAGE, below / height, width / PAGE, tall / height))
-            axes.imshow(image, interpolation="bilinear")
-            axes.set_axis_off()
+            figure.add_artist(Photograph(image, (left / PAGE, below / height, width / PAGE, tall / height)))
             if captions:
                 figure.text((left + width / 2) / PAGE, (below + tall + 1) / height, captions[number], ha="center")
             left += width + gap

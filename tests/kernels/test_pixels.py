@@ -1,6 +1,7 @@
 import numpy as np
 from PIL import Image
 
+from fastlm_kernels.pixel_weights import pixel_weights
 from fastlm_kernels.pixels import look_up, stamp
 
 
@@ -19,3 +20,10 @@ def test_stamps_lie_as_pillow_pastes_them_over_each_other_and_the_edges():
         image.paste(Image.fromarray(stamps[kind, ..., :3]), (left, top), Image.fromarray(stamps[kind, ..., 3]))
     stamp(pixels, stamps, places)
     np.testing.assert_array_equal(pixels[..., :3], image)
+
+
+def test_a_pixels_weights_lead_from_its_triangles_corners_back_to_it():
+    seen = np.array([[-1.0, -1, 0], [9, -0.5, 1], [-0.5, 8, 2]])
+    triangles, owner = np.int32([[0, 1, 2], [2, 1, 0]]), np.int32([[0, 1, -1, 0], [-1, 0, 1, 1], [1, -1, -1, 0]])
+    places = np.einsum("nc,nca->na", pixel_weights(seen, triangles, owner), seen[triangles[owner[owner >= 0]], :2])
+    np.testing.assert_allclose(places, np.argwhere(owner >= 0)[:, ::-1], atol=1e-5)

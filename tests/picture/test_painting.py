@@ -27,6 +27,14 @@ def test_the_subjects_left_is_painted_on_the_right_of_a_page_wide_figure(face):
     assert figure.axes[-1].get_xlim() == (-1, 1) and figure.axes[-1].get_xlabel() == r"$\no$ formula"
 
 
+@pytest.mark.parametrize("options", [{"dpi": 60}, {"dpi": 150, "bbox_inches": "tight"}])
+def test_the_face_is_upright_however_the_figure_is_saved(face, options):
+    paint(face, np.sign(face.vertices[:, 1]), views=[0]).savefig(file := io.BytesIO(), **options)
+    pixels = np.asarray(Image.open(file).convert("RGB"), float)
+    top, bottom = (pixels[round(share * len(pixels)), pixels.shape[1] // 2] for share in (0.15, 0.65))
+    assert top[0] > 2 * top[2] and bottom[2] > 2 * bottom[0]
+
+
 def test_the_key_spans_the_values_with_round_ends():
     assert Key.of(np.array([-0.2, 1.7, np.nan])) == Key(-2, 2, "RdBu_r")
     assert Key.of(np.array([3.0, 41])) == Key(0, 50, "viridis")

@@ -39,7 +39,6 @@ def command(
     """
     from fastlm.batch.editing import Editor
     from fastlm.model.storage import is_model_file
-    from fastlm.review.protocol import Protocol
     from fastlm.review.serving import serve
     from fastlm.review.study import Study
 
@@ -59,6 +58,8 @@ def command(
         if path is None:
             raise click.UsageError("give a results file, a model, or -o for a protocol on the shipped model")
         output = Path(f"{path.stem}-protocol.h5")
+    from fastlm.review.protocol import Protocol  # loads Numba, which a study's address need not wait for
+
     protocol = Protocol(path, output, overwrite)
     serve(protocol.app(), port, not no_browser, announce)
     if protocol.draft.exists():
