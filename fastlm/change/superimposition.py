@@ -50,7 +50,8 @@ def superimpose(pair: Pair, later: Surface, match: Match, named: Bools | None) -
     start = match if named is None else pair.match(allowed & ~pair.hairline)
     pose = _first_step(pair, later, start.pose, allowed & ~pair.hairline)
 
-    distances, shared = np.full(len(pair.points), np.nan, np.float32), np.flatnonzero(pair.shared)
+    shared = np.flatnonzero(pair.shared)
+    distances: Floats = np.full(len(pair.points), np.nan, np.float32)
     points, normals = pair.points.take(shared, axis=0), pair.normals.take(shared, axis=0)
     distances[shared] = later.seen_from(pose).gaps(points, normals, REACH, AGREEMENT)
     # Where the scan is out of reach, the dense points say on which side it lies.
