@@ -14,6 +14,7 @@ from fastlm_kernels.normals import vertex_normals
 
 FITTED_POINTS = 1150
 LIDS = (33.0, 36.0), (17.0, 10.0)  # the left ellipse, in the face frame, whose points all show a blink
+BRIDGE = (0.0, 30.0), 10.0  # its centre and radius
 BOLDER = 1.7  # times the model's spread of expressions, most of whose faces were at rest
 ONE_SIDED = 0.5  # the spread of a difference between the sides, over that of both together
 MIDLINE = 10.0  # mm over which one side's expression gives way to the other's
@@ -29,6 +30,7 @@ class Expressions:
     modes: Floats  # (K, 3 P), with standard normal weights
     rows: Ints  # (n,): the points that are fitted
     at_rows: Floats  # (n, 3, K)
+    bridge: Ints  # the points on the bridge of the nose, which no expression moves against the skull
     blend: sparse.csr_array  # (n, S): interpolates at them
     pooling: sparse.csr_array  # (S, n): sums over the rows near each site, in which one site's rows count as one
     pooled: Floats  # (S,): that sum of ones
@@ -45,7 +47,8 @@ def expressions_of(model: Model) -> Expressions:
     owners = sites.owner[rows]
     pooling = sparse.csr_array(sites.fine[:, owners] * (1 / np.bincount(owners)[owners]).astype(np.float32))
     at_rows, flat = np.ascontiguousarray(modes[:, rows].transpose(1, 2, 0)), modes.reshape(len(modes), mean.size)
-    return Expressions(sites, flat, rows, at_rows, sites.blend[rows], pooling, pooling.sum(axis=1) + 1e-9)
+    bridge = np.flatnonzero(np.linalg.norm(mean[:, :2] - BRIDGE[0], axis=1) < BRIDGE[1])
+    return Expressions(sites, flat, rows, at_rows, bridge, sites.blend[rows], pooling, pooling.sum(axis=1) + 1e-9)
 
 
 def _arranged(modes: Floats, mean: Floats, normals: Floats, lids: Bools) -> Floats:

@@ -7,6 +7,7 @@ import numpy as np
 from fastlm.change.expressions import BLINKS, Expressions, expressions_of
 from fastlm.change.frame import Frame, radius_for
 from fastlm.change.frame_fit import GOOD_SCANNER, FrameFit
+from fastlm.change.lids import Lid, lids_of, lower_lids
 from fastlm.change.poses import lengths
 from fastlm.change.significance import deviation
 from fastlm.change.sites import smoothed
@@ -50,15 +51,25 @@ class Person:
     mm_per_unit: float
     radius: float  # mm: that of every Frame
     rounding: Floats  # (n, 3): what averaging over that radius does to the fitted points
+    lids: list[Lid]
 
     @staticmethod
     def of(scan: Scan, result: Result, model: Model) -> "Person":
         points, expressions = move(result.pose, result.dense).astype(np.float32), expressions_of(model)
         rows, normals = expressions.rows, vertex_normals(points, expressions.sites.triangles)
         radius = radius_for(scan, result.pose, points)
-        gaps, facing = Frame(scan, result.pose, points, radius).gaps(points[rows], normals[rows])
+        frame = Frame(scan, result.pose, points, radius)
+        gaps, facing = frame.gaps(points[rows], normals[rows])
         rounding = facing * (np.nan_to_num(gaps) * result.observed[rows])[:, None]
-        return Person(expressions, points, result.observed, result.mm_per_unit, radius, rounding)
+        return Person(
+            expressions,
+            points,
+            result.observed,
+            result.mm_per_unit,
+            radius,
+            rounding,
+            lids_of(expressions, points, frame),
+        )
 
     def start(self, result: Result) -> State:
         """The pose and expression that come closest to a frame's detected points."""
@@ -116,9 +127,9 @@ class Person:
                 fit, fresh = other, True
         if not fresh:
             fit.hold(last.weights)
-        return self._state(fit, last.pose)
+        return self._state(frame, fit, last.pose)
 
-    def _state(self, fit: FrameFit, last_pose: Floats) -> State:
+    def _state(self, frame: Frame, fit: FrameFit, last_pose: Floats) -> State:
         """The gaps that are left, and stand out from the noise, are closed along the normal."""
         pooling, sites = self.expressions.pooling, self.expressions.sites
         trust, found = robust_weights(fit.left, 2.0) * fit.known, np.isfinite(fit.left)
@@ -128,6 +139,7 @@ class Person:
         offsets *= np.maximum(1 - np.square(SURE * fit.noise) / (np.square(offsets) * support + 1e-12), 0)
         points, normals = self._shape(fit.weights)
         points += normals * (sites.blend @ offsets)[:, None]
+        lower_lids(self.lids, frame, fit.pose, fit.noise, self.points, points, self.expressions.bridge)
         seen, pose = pooling @ found.astype(np.float32) / self.expressions.pooled, np.linalg.inv(fit.pose) @ last_pose
         return State(pose, fit.weights, offsets, points, normals, seen, fit.noise, misfit)
 

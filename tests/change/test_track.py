@@ -1,4 +1,5 @@
 import csv
+from dataclasses import astuple
 
 import numpy as np
 import pytest
@@ -6,12 +7,16 @@ from click.testing import CliRunner
 
 import fastlm
 from fastlm.batch.correcting import correct
+from fastlm.change.expressions import BLINKS, expressions_of
 from fastlm.change.motion import motion
 from fastlm.change.sequences import track_many
 from fastlm.cli import main
 from fastlm.formats.listing import in_natural_order
+from fastlm.geometry.mesh import Mesh, join
 from fastlm.geometry.transforms import compose, fit_pose, move, rotation, turned
-from fastlm.simulation import draw_head
+from fastlm.simulation import RIGS, Scanner, draw_head
+from fastlm.simulation.clutter import whole_head
+from fastlm.simulation.scanner import merge, shoot
 from fastlm_kernels.cube_means import cube_means
 
 
@@ -35,6 +40,22 @@ def test_the_heads_motion_is_parted_from_the_faces(tracked, sequence):
     assert found.excursion("n").max() < 0.4
     assert found.angles[:, 0] == pytest.approx(1.5 * np.arange(12), abs=0.3)
     assert np.nanmean(np.linalg.norm(found.displacements[-1], axis=1)) < 0.15
+
+
+def test_a_wink_over_an_eyeball_that_stays_in_sight_is_measured(head):
+    model = fastlm.load_model()
+    barycentric, triangles = model.landmark_set(), model.template.triangles
+    blink = expressions_of(model).modes[-BLINKS].reshape(-1, 3) * (head.dense[:, :1] > 0)
+    blink *= -7 / barycentric.on(blink)[barycentric.names.index("ps_l"), 1]
+    meshes = [
+        whole_head(Mesh.of(head.dense + amount * blink, triangles), np.random.default_rng(0)) for amount in (0, 0.5, 1)
+    ]
+    rng, scanner = np.random.default_rng(1), Scanner(RIGS["single"])
+    shots = (shoot(join([mesh, meshes[0]]), scanner, 1, np.empty((0, 4)), rng) for mesh in (*meshes, meshes[0]))
+    scans = (fastlm.Scan(*astuple(merge(one, scanner, 1, rng))) for one in shots)
+    found = motion(fastlm.track(scans, units="mm"), rest=0)
+    assert found.excursion("ps_l") == pytest.approx([0, 3.5, 7, 0], rel=0.2, abs=0.4)
+    assert found.excursion("ps_r").max() < 1
 
 
 def test_clouds_are_tracked_too(tracked, sequence):
