@@ -42,7 +42,7 @@ def extent_of(vertices: Floats, triangles: Ints) -> tuple[Vector, Vector, float]
 
 @kernel
 def pack_neighbours(vertices: Floats, triangles: Ints, grid: Grid) -> tuple[Floats, Ints]:
-    """(packets (Q, 9, 8), their triangles' numbers (Q, 8)). Those of a packet have their middles in one cell.
+    """(packets (Q, 9, 8), their triangles' numbers (8 Q,)). Those of a packet have their middles in one cell.
 
     vertices (N, 3) are finite float32. Spare lanes repeat a triangle.
     """
@@ -76,7 +76,7 @@ def pack_neighbours(vertices: Floats, triangles: Ints, grid: Grid) -> tuple[Floa
     for slot in range(slots):
         last = numbers[slot] = numbers[slot] if numbers[slot] >= 0 else last
         pack_triangle(vertices, triangles, last, packets, slot)
-    return packets, numbers.reshape(-1, WIDTH)
+    return packets, numbers
 
 
 @kernel

@@ -7,10 +7,12 @@ import numpy as np
 from fastlm_kernels.arrays import Floats, Ints
 from fastlm_kernels.bin_triangles import Grid, cell_of
 from fastlm_kernels.jit import inline, kernel
-from fastlm_kernels.lanes import WIDTH, Lanes, counting, every, least, load, total, where
-from fastlm_kernels.nearest_in_packet import nearer, nearest_of, none_within
+from fastlm_kernels.lanes import WIDTH, Lanes, counting, every, gather, ints, load, store, total, where
+from fastlm_kernels.nearest_in_packet import nearest_in, on_triangles, rank_of, square_of
+from fastlm_kernels.packets import corner_of
 from fastlm_kernels.vector import Vector, cross, dot, minus, row_of
 
+PAIRS = 256  # of a query and a packet, that are listed at a time
 BLOCKS = 16  # along each axis of the grid
 MARGIN = 0.08  # cells: the first radius, within which a point that is nearly on the mesh finds it
 
@@ -19,12 +21,6 @@ MARGIN = 0.08  # cells: the first radius, within which a point that is nearly on
 def _span(value: Any, radius: Any, origin: Any, per_cell: Any, cells: Any) -> tuple[int, int]:
     wide = radius * np.float32(1.01)  # against rounding
     return cell_of(value - wide, origin, per_cell, cells), cell_of(value + wide, origin, per_cell, cells) + 1
-
-
-@inline
-def _corner(packets: Floats, packet: Any, lane: Any, row: Any) -> Vector:
-    q, k = np.uint32(packet), np.uint32(lane)
-    return packets[q, row, k], packets[q, row + 1, k], packets[q, row + 2, k]
 
 
 @inline
@@ -58,70 +54,93 @@ def _block_by_block(queries: Floats, grid: Grid) -> Ints:
 
 
 @kernel
-def closest_points(
-    grid: Grid,
-    packed: tuple[Floats, Ints, Ints, Ints, Floats],
-    queries: Floats,
-    reach: float,
-) -> tuple[Floats, Ints, Floats, Floats]:
-    """For each of queries (n, 3), find the closest point of the mesh within `reach`.
+def closest_slots(
+    grid: Grid, packets: Floats, binned: tuple[Ints, Ints, Floats], queries: Floats, reach: float
+) -> Ints:
+    """For each of queries (n, 3), the slot in the packets of the closest triangle within `reach`, or -1.
 
-    `packed` is what `pack_neighbours` and `bin_packets` made. Returns the points (n, 3), or else the queries; their
-    triangles (n,), or -1; their barycentric coordinates (n, 3); and the triangles' normals (n, 3), of any length.
+    `binned` is what `bin_packets` made. Each query tries the packets within a radius, which grows until it holds the
+    answer. Packets are listed for many queries and then tried, so that no step has to wait for the one before.
     """
-    (origin, per_cell, shape), (packets, numbers, starts, members, boxes) = grid, packed
-    points, weights = np.empty((len(queries), 3), np.float32), np.empty((len(queries), 3), np.float32)
-    found, normals, cell = (
-        np.empty(len(queries), np.int32),
-        np.empty((len(queries), 3), np.float32),
-        np.float32(1) / per_cell,
-    )
-    hopeful, margin = np.empty(len(packets) + 1, np.uint32), np.float32(MARGIN * cell)
-    met, turn = np.zeros(len(packets), np.int64), 0  # the last turn that looked at each
-    for i in _block_by_block(queries, grid):
-        p = row_of(queries, i)
-        box, best = _as_box(p), np.float32(reach * reach)
-        nearest = none_within(reach)
-        # Packets are tried within ever wider radii. `tried` is the last one's square.
-        radius, tried = margin, np.float32(-1)
-        while tried < best and np.isfinite(dot(p, p)):
+    (origin, per_cell, shape), (starts, members, boxes), none = grid, binned, rank_of(reach * reach)
+    margin, cell = np.float32(MARGIN) / per_cell, np.float32(1) / per_cell
+    ranks, radii = np.empty(len(queries), np.int64), np.empty((len(queries), 3), np.float32)
+    for i in range(len(queries)):  # its radius, the square of the last one, and that of the nearest packet's distance
+        ranks[i], radii[i, 0], radii[i, 1] = none, margin, -1
+    pairs, met = np.empty((PAIRS + len(packets) + 1, 2), np.uint32), np.zeros(len(packets), np.int64)
+    waiting, turn = _block_by_block(queries, grid), 0
+    left = len(waiting)
+    while left:
+        count = np.uint32(0)
+        for k in range(left):
+            row, turn = waiting[k], turn + 1
+            p, radius, tried = row_of(queries, row), radii[row, 0], radii[row, 1]
+            box, limit, nearest = _as_box(p), min(radius * radius, square_of(ranks[row])), np.float32(np.inf)
             x0, x1 = _span(p[0], radius, origin[0], per_cell, shape[0])
             y0, y1 = _span(p[1], radius, origin[1], per_cell, shape[1])
             z0, z1 = _span(p[2], radius, origin[2], per_cell, shape[2])
-            count, limit, untried, turn = np.uint32(0), min(radius * radius, best), np.float32(np.inf), turn + 1
-            # They are listed without a branch, which the processor could not foresee.
-            for x in range(x0, x1):
-                for y in range(y0, y1):
-                    row = (x * shape[1] + y) * shape[2]
-                    for member in range(starts[np.uint32(row + z0)], starts[np.uint32(row + z1)]):
-                        packet = hopeful[count] = members[np.uint32(member)]
-                        apart = max(load(boxes, packet * WIDTH) - box, 0)
-                        gap = total(apart * apart)
-                        count += np.uint32((gap > tried) & (gap <= limit) & (met[packet] != turn))
-                        met[packet], untried = turn, min(untried, gap)
-            for k in range(count):
-                nearest = nearer(p, packets, hopeful[k], hopeful[k], nearest)
-            best, tried = least(nearest[0]), limit
-            # With no packet in these cells, a wider search could meet very many.
-            radius = min(
-                np.sqrt(best) * np.float32(1.001),
-                max(np.sqrt(untried) + margin, radius + radius),
-                radius + radius + cell,
+            x, y = x0, y0
+            while x < x1:
+                line = (x * shape[1] + y) * shape[2]
+                for member in range(starts[np.uint32(line + z0)], starts[np.uint32(line + z1)]):
+                    packet = members[np.uint32(member)]
+                    apart = max(load(boxes, packet * WIDTH) - box, 0)
+                    gap, pairs[count, 0], pairs[count, 1] = total(apart * apart), row, packet
+                    count += np.uint32((gap > tried) & (gap <= limit) & (met[packet] != turn))  # with no branch
+                    met[packet], nearest = turn, min(nearest, gap)
+                x, y = x + (y + 1 == y1), y + 1 - (y + 1 == y1) * (y1 - y0)
+            radii[row, 1], radii[row, 2] = limit if np.isfinite(dot(p, p)) else np.inf, nearest
+            if count >= PAIRS or k == left - 1:
+                for pair in range(count):
+                    query, packet = pairs[pair, 0], pairs[pair, 1]
+                    ranks[query] = min(
+                        ranks[query], nearest_in(row_of(queries, query), packets, packet, packet * WIDTH)
+                    )
+                count = np.uint32(0)
+        before, left = left, 0
+        for k in range(before):
+            row = waiting[left] = waiting[k]
+            best, twice = square_of(ranks[row]), radii[row, 0] + radii[row, 0]
+            # With no packet in these cells, a much wider search could meet very many.
+            radii[row, 0] = min(
+                np.sqrt(best) * np.float32(1.001), max(np.sqrt(radii[row, 2]) + margin, twice), twice + cell
             )
-        winner, lane, u, v = nearest_of(nearest)
-        weights[i, 0], weights[i, 1], weights[i, 2] = np.float32(1) - u - v, u, v
-        found[i], place, normal = -1, p, (u, u, u)
-        if winner >= 0:
-            a, b, c = (
-                _corner(packets, winner, lane, 0),
-                _corner(packets, winner, lane, 3),
-                _corner(packets, winner, lane, 6),
-            )
-            found[i], ab, ac = numbers[winner, lane], minus(b, a), minus(c, a)
-            place, normal = (
-                (a[0] + u * ab[0] + v * ac[0], a[1] + u * ab[1] + v * ac[1], a[2] + u * ab[2] + v * ac[2]),
-                cross(ab, ac),
-            )
-        points[i, 0], points[i, 1], points[i, 2] = place
-        normals[i, 0], normals[i, 1], normals[i, 2] = normal
+            left += radii[row, 1] < best
+    for i in range(len(queries)):
+        ranks[i] = ranks[i] & 0xFFFFFFFF if ranks[i] < none else -1
+    return ranks
+
+
+@kernel
+def closest_in_slots(
+    packets: Floats, numbers: Ints, queries: Floats, slots: Ints
+) -> tuple[Floats, Ints, Floats, Floats]:
+    """The closest points to queries (n, 3) on the triangles in their slots (n,), or for a slot of -1 the query.
+
+    Returns the points (n, 3); their triangles (n,), from the packets' numbers, or -1; their barycentric coordinates
+    (n, 3); and the triangles' normals (n, 3), of any length.
+    """
+    points, weights = np.empty((len(queries), 3), np.float32), np.empty((len(queries), 3), np.float32)
+    found, normals = np.empty(len(queries), np.int32), np.empty((len(queries), 3), np.float32)
+    own, answers = np.empty((1, 9, WIDTH), np.float32), np.empty((8, WIDTH), np.float32)
+    for first in range(0, len(queries), WIDTH):
+        for lane in range(WIDTH):
+            slot = np.uint32(max(slots[np.uint32(min(first + lane, len(queries) - 1))], 0))
+            for k in range(9):
+                own[0, k, lane] = packets[slot >> np.uint32(3), k, slot & np.uint32(7)]
+        rows = 3 * min(ints(counting()) + first, len(queries) - 1)
+        _, u, v = on_triangles((gather(queries, rows), gather(queries, rows + 1), gather(queries, rows + 2)), own, 0)
+        a = corner_of(own, 0, 0)
+        ab, ac = minus(corner_of(own, 0, 1), a), minus(corner_of(own, 0, 2), a)
+        place = a[0] + u * ab[0] + v * ac[0], a[1] + u * ab[1] + v * ac[1], a[2] + u * ab[2] + v * ac[2]
+        for k, lanes in enumerate(place + cross(ab, ac) + (u, v)):
+            store(answers, k * WIDTH, lanes)
+        for lane in range(min(WIDTH, len(queries) - first)):
+            i = np.uint32(first + lane)
+            found[i] = numbers[np.uint32(slots[i])] if slots[i] >= 0 else -1
+            for axis in range(3):
+                points[i, axis] = answers[axis, lane] if slots[i] >= 0 else queries[i, axis]
+                normals[i, axis] = answers[3 + axis, lane]
+            weights[i, 0] = np.float32(1) - answers[6, lane] - answers[7, lane]
+            weights[i, 1], weights[i, 2] = answers[6, lane], answers[7, lane]
     return points, found, weights, normals

@@ -16,7 +16,7 @@ def correspondence_gaps(
 ) -> Floats:
     """(n,): the distance from each point to its closest point along its unit normal.
 
-    `closest` is what `closest_points` gives. The gap is NaN where no triangle was found, where the point lies past an
+    `closest` is what `closest_in_slots` gives. The gap is NaN where no triangle was found, where the point lies past an
     edge of the mesh, and where the cosine between the surfaces is below `agreement` in size.
     """
     (places, found, weights, facings), gaps = closest, np.empty(len(points), np.float32)

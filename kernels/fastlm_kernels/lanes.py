@@ -221,19 +221,36 @@ def store(_: Any, array: Any, at: Any, lanes: Any) -> Any:
     return types.none(array, types.intp, _INTS if array.dtype == types.int16 else _held_by(array)), lower
 
 
+def _gathered(context: Any, builder: Any, kind: Any, array: Any, places: Any, count: int) -> Any:
+    """A vector of the `count` elements from each lane's place."""
+    places = [builder.zext(builder.extract_element(places, _WORD(k)), cgutils.intp_t) for k in range(WIDTH)]
+    parts = [builder.load(_address(context, builder, kind, array, at, count), align=4) for at in places]
+    while len(parts) > 1:
+        count *= 2
+        both = ir.Constant(ir.VectorType(_WORD, count), list(range(count)))
+        parts = [builder.shuffle_vector(*parts[k : k + 2], both) for k in range(0, len(parts), 2)]
+    return parts[0]
+
+
 @_primitive
 def gather(_: Any, array: Any, places: Any) -> Any:
     """The elements at each lane's place."""
+    return _held_by(array)(array, _INTS), lambda context, builder, _, values: _gathered(
+        context, builder, array, values[0], values[1], 1
+    )
 
-    def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        lanes = context.get_value_type(_held_by(array))(None)
-        for k in map(_WORD, range(WIDTH)):
-            at = builder.zext(builder.extract_element(values[1], k), cgutils.intp_t)
-            one = builder.load(_address(context, builder, array, values[0], at, 1), align=4)
-            lanes = builder.insert_element(lanes, builder.extract_element(one, _WORD(0)), k)
-        return lanes
 
-    return _held_by(array)(array, _INTS), lower
+@_primitive
+def gather_two(_: Any, array: Any, places: Any) -> Any:
+    """The elements at each lane's place, and those after them."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        both = _gathered(context, builder, array, values[0], values[1], 2)
+        return context.make_tuple(
+            builder, signature.return_type, [_shuffled(builder, both, range(k, 2 * WIDTH, 2)) for k in (0, 1)]
+        )
+
+    return types.UniTuple(_held_by(array), 2)(array, _INTS), lower
 
 
 def _add_pairs(builder: Any, first: Any, second: Any) -> Any:

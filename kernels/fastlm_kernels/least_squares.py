@@ -11,7 +11,7 @@ from fastlm_kernels.arrays import Floats
 from fastlm_kernels.jit import inline, kernel
 from fastlm_kernels.lanes import WIDTH, every, load, store, total
 
-BLOCK = 128  # rows that are multiplied at a time, so that they stay in the cache
+BLOCK = 32  # rows that are multiplied at a time, so that they stay in the nearest cache
 LEAST_PIVOT = np.float32(1e-12)
 
 

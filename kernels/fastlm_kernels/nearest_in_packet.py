@@ -6,22 +6,16 @@ import numpy as np
 
 from fastlm_kernels.arrays import Floats
 from fastlm_kernels.jit import inline
-from fastlm_kernels.lanes import Lanes, bits, counting, every, least, lowest_bit, total, where
+from fastlm_kernels.lanes import WIDTH, Lanes, as_ints, counting, ints, least, where
 from fastlm_kernels.packets import corner_of
 from fastlm_kernels.vector import Vector, dot, minus
 
 TINY = 1e-20
-Nearest = tuple[Lanes, Lanes, Lanes, Lanes]  # in each lane: a squared distance, u, v and the mark of its packet
 
 
 @inline
-def none_within(reach: float) -> Nearest:
-    return every(reach * reach), every(0.0), every(0.0), every(-1)
-
-
-@inline
-def nearer(point: Vector, packets: Floats, packet: Any, mark: Any, known: Nearest) -> Nearest:
-    """What is known, or the point a + u ab + v ac of the lane's triangle in this packet if that is closer."""
+def on_triangles(point: Vector, packets: Floats, packet: Any) -> tuple[Lanes, Lanes, Lanes]:
+    """(squared distance, u, v) of the point a + u ab + v ac of each lane's triangle that is closest to a point."""
     a = corner_of(packets, packet, 0)
     offset, ab, ac = minus(point, a), minus(corner_of(packets, packet, 1), a), minus(corner_of(packets, packet, 2), a)
     bb, bc, cc, pb, pc = dot(ab, ab), dot(ab, ac), dot(ac, ac), dot(offset, ab), dot(offset, ac)
@@ -36,18 +30,22 @@ def nearer(point: Vector, packets: Floats, packet: Any, mark: Any, known: Neares
     u = where(inside, u / determinant, where(by_far, 1 - on_far, where(via_b <= via_c, on_b, 0)))
     v = where(inside, v / determinant, where(by_far, on_far, where(via_b <= via_c, 0, on_c)))
     gap = offset[0] - u * ab[0] - v * ac[0], offset[1] - u * ab[1] - v * ac[1], offset[2] - u * ab[2] - v * ac[2]
-    closer = dot(gap, gap) < known[0]
-    return (
-        where(closer, dot(gap, gap), known[0]),
-        where(closer, u, known[1]),
-        where(closer, v, known[2]),
-        where(closer, mark, known[3]),
-    )
+    return dot(gap, gap), u, v
 
 
 @inline
-def nearest_of(known: Nearest) -> tuple[Any, Any, Any, Any]:
-    """The mark, or -1; the lane; and u and v."""
-    lane = np.int64(lowest_bit(bits(known[0] == least(known[0]))))
-    its = counting() == lane
-    return total(where(its, known[3], 0)), lane, total(where(its, known[1], 0)), total(where(its, known[2], 0))
+def rank_of(square: Any) -> Any:
+    """A squared distance as an integer that sorts alike, with its low 32 bits free."""
+    return np.int64(np.float32(square).view(np.int32)) << 32
+
+
+@inline
+def square_of(rank: Any) -> np.float32:
+    return np.int32(rank >> 32).view(np.float32)
+
+
+@inline
+def nearest_in(point: Vector, packets: Floats, packet: Any, first_slot: Any) -> Any:
+    """The rank of a packet's closest triangle, plus its slot. The distance's last three bits are lost."""
+    key = least(as_ints(on_triangles(point, packets, packet)[0]) & (0x7FFFFFFF & -WIDTH) | ints(counting()))
+    return np.int64(key & -WIDTH) << 32 | np.int64(first_slot) + (key & (WIDTH - 1))

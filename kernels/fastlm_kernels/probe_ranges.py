@@ -4,7 +4,7 @@ import numpy as np
 
 from fastlm_kernels.arrays import Floats, Ints
 from fastlm_kernels.jit import inline, kernel
-from fastlm_kernels.lanes import WIDTH, Lanes, every, floor, gather, ints, load, sqrt, store, where
+from fastlm_kernels.lanes import WIDTH, Lanes, every, floor, gather_two, ints, load, sqrt, store, where
 from fastlm_kernels.vector import Vector, dot, row_of, transformed
 
 CELLS = WIDTH  # along a patch's side
@@ -21,8 +21,8 @@ def _bilinear(maps: Floats, view: int, column: Lanes, row: Lanes) -> Lanes:
     height, width = maps.shape[1:]
     x, y = floor(min(max(column, 0), width - 2)), floor(min(max(row, 0), height - 2))
     at, u, v = (ints(y) + view * height) * width + ints(x), column - x, row - y
-    low, high = gather(maps, at), gather(maps, at + width)
-    low, high = low + u * (gather(maps, at + 1) - low), high + u * (gather(maps, at + (width + 1)) - high)
+    (low, after_low), (high, after_high) = gather_two(maps, at), gather_two(maps, at + width)
+    low, high = low + u * (after_low - low), high + u * (after_high - high)
     return where((min(u, v) >= 0) & (max(u, v) <= 1), low + v * (high - low), np.nan)
 
 
@@ -82,8 +82,7 @@ def probe_ranges(
                 store(features, out + (CELLS + r) * CELLS, where(facing > 0, slope_y * facing, 0))
             for at in range(0, len(BLOCKS), WIDTH):
                 summed = count = every(0.0)
-                for corner in (0, 1, NODES, NODES + 1):
-                    height = gather(nodes, load(BLOCKS, at) + corner)
+                for height in gather_two(nodes, load(BLOCKS, at)) + gather_two(nodes, load(BLOCKS, at) + NODES):
                     summed, count = summed + where(height == height, height, 0), count + where(height == height, 1, 0)
                 height = summed / max(count, 1)
                 store(features, out + 2 * CELLS**2 + at, height / sqrt(4 + height * height))

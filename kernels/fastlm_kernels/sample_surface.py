@@ -8,7 +8,7 @@ from fastlm_kernels.vector import area_normal, cross, dot, minus, row_of
 
 # Multiples of these two fill a square evenly, whichever stretch of them falls on one triangle.
 STRIDES = (0.7548776662466927, 0.5698402909980532)
-STRETCH, HALVES = 32, tuple(np.uint32(32 >> k) for k in range(6))  # triangles
+STRETCH = 15  # triangles
 
 
 @kernel
@@ -45,7 +45,7 @@ def sample_surface(
 
     running (T,) is the cumulative sum of the triangles' weights, which are 0 where their areas are, and not all 0.
     """
-    # A coarse table from area to triangle, and then halving, take no branch that the processor could not foresee.
+    # A coarse table from area to triangle, and then counting, take no branch that the processor could not foresee.
     step, owners = running[-1] / len(points), np.zeros(len(points) + 1, np.uint32)
     for first in range(0, len(running), STRETCH):
         owners[np.uint32(min(running[first] / step + 0.5, len(points)))] = first
@@ -53,10 +53,9 @@ def sample_surface(
     for i in range(len(points)):
         t = max(t, owners[i])
         found, target = t, (i + 0.5) * step
-        for stride in HALVES:
-            ahead = min(found + stride, last)
-            found = ahead if running[ahead] <= target else found
-        owners[i] = min(found + np.uint32(running[found] <= target), last)
+        for ahead in range(t, min(t + np.uint32(STRETCH + 1), last)):
+            found += np.uint32(running[ahead] <= target)
+        owners[i] = found
     for i in range(len(points)):
         a, b, c = (
             np.uint32(triangles[owners[i], 0]),

@@ -4,6 +4,7 @@ import numpy as np
 
 from fastlm_kernels.arrays import Floats
 from fastlm_kernels.jit import kernel
+from fastlm_kernels.vector import row_of, transformed
 
 NEAREST, FURTHEST = np.float32(55.0), np.float32(-115.0)  # mm: from a hand before the nose to the ears
 LAYER = np.float32(16.0)  # mm: a point further behind its pixel's highest is hidden
@@ -19,25 +20,21 @@ def splat_maps(points: Floats, views: Floats, maps: Floats) -> None:
     seen, highest = np.empty((len(points) + 1, 3), np.float32), np.empty((height, width), np.float32)
     half, one = np.float32(0.5), np.float32(1)
     for k in range(len(views)):
-        view, count = views[k], np.uint32(0)
+        count = np.uint32(0)
         for i in range(len(points)):
-            x, y, z = points[i, 0], points[i, 1], points[i, 2]
-            column = view[0, 0] * x + view[0, 1] * y + view[0, 2] * z + view[0, 3]
-            row = view[1, 0] * x + view[1, 1] * y + view[1, 2] * z + view[1, 3]
-            depth = view[2, 0] * x + view[2, 1] * y + view[2, 2] * z + view[2, 3]
+            column, row, depth = transformed(views, k, row_of(points, i))
             seen[count, 0], seen[count, 1], seen[count, 2] = column, row, depth
             inside = (column >= 0) & (column < width - 1) & (row >= 0) & (row < height - 1)
             count += np.uint32(inside & (depth > FURTHEST) & (depth < NEAREST))
         highest[:] = FURTHEST
         for i in range(count):
-            r, c = int(seen[i, 1] + half), int(seen[i, 0] + half)
+            r, c = np.uint32(seen[i, 1] + half), np.uint32(seen[i, 0] + half)
             highest[r, c] = max(highest[r, c], seen[i, 2])
         for i in range(count):
             column, row, depth = seen[i, 0], seen[i, 1], seen[i, 2]
-            if depth < highest[int(row + half), int(column + half)] - LAYER:
-                continue
-            for r in range(int(row), int(row) + 2):
-                for c in range(int(column), int(column) + 2):
-                    weight = (one - abs(row - np.float32(r))) * (one - abs(column - np.float32(c)))
-                    maps[k, 0, r, c] += weight * depth
-                    maps[k, 1, r, c] += weight
+            front = np.float32(depth >= highest[np.uint32(row + half), np.uint32(column + half)] - LAYER)
+            for corner in range(4):
+                r, c = np.uint32(row) + np.uint32(corner >> 1), np.uint32(column) + np.uint32(corner & 1)
+                weight = front * (one - abs(row - np.float32(r))) * (one - abs(column - np.float32(c)))
+                maps[k, 0, r, c] += weight * depth
+                maps[k, 1, r, c] += weight

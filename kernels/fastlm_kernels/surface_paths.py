@@ -7,8 +7,8 @@ import numpy as np
 from fastlm_kernels.arrays import Bools, Floats, Ints
 from fastlm_kernels.fast_march import _across
 from fastlm_kernels.jit import inline, kernel
-from fastlm_kernels.lanes import WIDTH
-from fastlm_kernels.nearest_in_packet import nearer, nearest_of, none_within
+from fastlm_kernels.lanes import WIDTH, least
+from fastlm_kernels.nearest_in_packet import nearest_in, on_triangles, rank_of
 from fastlm_kernels.packets import pack_triangle
 from fastlm_kernels.vector import dot, minus, row_of
 
@@ -21,14 +21,17 @@ def place_ends(vertices: Floats, triangles: Ints, ends: Floats, reach: float, gu
     """
     packet = np.empty((1, 9, WIDTH), np.float32)
     for e in range(len(ends)):
-        nearest = none_within(reach)
+        rank, found[e] = rank_of(reach * reach), -1
         for first in range(0, guesses.shape[1], WIDTH):
             for lane in range(WIDTH):
                 pack_triangle(vertices, triangles, guesses[e, first + lane], packet, lane)
-            nearest = nearer(row_of(ends, e), packet, 0, first, nearest)
-        first, lane, u, w = nearest_of(nearest)
-        found[e] = guesses[e, first + lane] if first >= 0 else -1
-        if found[e] >= 0:
+            rank = min(rank, nearest_in(row_of(ends, e), packet, 0, first))
+        if rank < rank_of(reach * reach):
+            found[e] = guesses[e, rank & 0xFFFFFFFF]
+            for lane in range(WIDTH):
+                pack_triangle(vertices, triangles, found[e], packet, lane)
+            _, along_b, along_c = on_triangles(row_of(ends, e), packet, 0)
+            u, w = least(along_b), least(along_c)
             a, b, c = row_of(triangles, found[e])
             for k in range(3):
                 ends[e, k] = (1 - u - w) * vertices[a, k] + u * vertices[b, k] + w * vertices[c, k]

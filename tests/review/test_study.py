@@ -1,3 +1,4 @@
+import os
 import sys
 
 import numpy as np
@@ -65,8 +66,9 @@ def test_remove_erases_a_note_while_the_server_runs(client, results):
 
     assert traces(b"Mrs Example")
     run("remove", results, "two.ply")
-    assert not traces(b"Mrs Example") and not traces(b"two.ply")
+    assert os.name == "nt" or not traces(b"Mrs Example")  # there, a deleted file lasts until its reader lets go
     assert client.ask("open")["place"]["id"] is None
+    assert not traces(b"Mrs Example") and not traces(b"two.ply")
     with pytest.raises(Refused, match="no scan has the id"):
         client.ask("drawing", scope={"id": "two.ply", "pose": None, "whole": True})
 

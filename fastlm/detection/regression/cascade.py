@@ -42,9 +42,12 @@ def regress_landmarks(face: Face, basis: Basis, regressor: LandmarkRegressor) ->
         maps = range_maps(face.mesh, regressor.layout.views)
         coarse, points = cascade.approach(maps, move(step, points), 1)
     tried = [cascade.settle(maps, coarse, points)]
-    if jaw.sureness(first := tried[0].found, mean) < jaw.SURE:
+    if (sureness := jaw.sureness(first := tried[0].found, mean)) < jaw.SURE:
         for start in jaw.dropped_jaws(first, mean):
-            coarse, others = cascade.approach(maps, cascade.reconcile(start, COARSE), COARSE_ROUNDS)
+            glance = cascade.ask(maps, cascade.reconcile(start, COARSE), COARSE)
+            if sureness > jaw.PLAUSIBLE and jaw.sureness(glance, mean) < jaw.HOPELESS:
+                continue
+            coarse, others = cascade.approach(maps, cascade.reconcile(glance, COARSE), COARSE_ROUNDS - 1)
             if jaw.differs(others, points, mean):
                 tried.append(cascade.settle(maps, coarse, others))
     best = tried[jaw.surest(first, [one.found for one in tried[1:]], mean) if tried[1:] else 0]

@@ -14,7 +14,8 @@ EDGES, HALF_LIPS = -35.0, 16.0  # where its lips meet
 DROPS = (25.0, 42.0)
 DROP = np.array([0, -1, -0.45])  # the jaw turns about the ears, so it goes back as it falls
 SURE = 1.0  # a sureness that a lower lip has when it is found, and not when a membrane is taken for it
-SAME = 3.0
+PLAUSIBLE, HOPELESS = -2.0, -8.0  # beside a plausible jaw, a start where the coarse regressors see none is given up
+SAME = 3.0  # mm
 LEAST, MARGIN = -0.5, 0.15  # what another start must reach, and gain: on a hidden jaw it would win by chance
 
 
