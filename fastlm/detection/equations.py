@@ -21,10 +21,13 @@ class Equations:
         """Of weights that are standard normal."""
         return Equations(np.eye(count, dtype=np.float32), np.zeros(count, np.float32))
 
-    def with_rows(self, slopes: Floats, values: Floats, roots: Floats | None = None) -> "Equations":
-        """After seeing slopes (n, K) @ weights = values (n,), each with a precision of 1, or its root squared."""
+    def with_rows(
+        self, slopes: Floats, values: Floats, roots: Floats | None = None, start: Floats | None = None
+    ) -> "Equations":
+        """After seeing slopes (n, K) @ (weights - start) = values (n,), each with a precision of its root squared."""
         roots = np.ones(len(slopes), np.float32) if roots is None else roots
-        return Equations(*add_rows(*map(_single, (self.matrix, self.vector, slopes, values, roots))))
+        start = np.zeros(len(self.vector), np.float32) if start is None else start
+        return Equations(*add_rows(*map(_single, (self.matrix, self.vector, slopes, values, roots, start))))
 
     def with_points(self, mean: Floats, modes: Floats, points: Floats, precision: Floats) -> "Equations":
         """After measuring mean (L, 3) + modes (L, 3, K) @ weights as points (L, 3) with precisions (L, 3, 3)."""

@@ -83,10 +83,10 @@ def pack_neighbours(vertices: Floats, triangles: Ints, grid: Grid) -> tuple[Floa
 def bin_packets(packets: Floats, grid: Grid) -> tuple[Ints, Ints, Floats]:
     """List each packet in every cell that its bounding box touches.
 
-    Returns (starts, members, boxes): cell c, in row-major order, holds members[starts[c]:starts[c + 1]]. boxes (Q, 8)
-    has each packet's low corner, its high corner negated, and two zeros.
+    Returns (starts, members, boxes): cell c, in row-major order, holds members[starts[c]:starts[c + 1]]. boxes
+    (6, members + 8) has each member's low and high corner.
     """
-    (origin, per_cell, shape), boxes = grid, np.zeros((len(packets), WIDTH), np.float32)
+    (origin, per_cell, shape), corners = grid, np.empty((len(packets), 6), np.float32)
     spans, starts = np.empty((len(packets), 6), np.int32), np.zeros(shape[0] * shape[1] * shape[2] + 1, np.int32)
     listed = 0
     for q in range(len(packets)):
@@ -95,7 +95,7 @@ def bin_packets(packets: Floats, grid: Grid) -> tuple[Ints, Ints, Floats]:
             at = (9 * q + axis) * WIDTH
             a, b, c = load(packets, at), load(packets, at + 3 * WIDTH), load(packets, at + 6 * WIDTH)
             low, high = least(min(min(a, b), c)), most(max(max(a, b), c))
-            boxes[q, axis], boxes[q, axis + 3] = low, -high
+            corners[q, axis], corners[q, axis + 3] = low, high
             spans[q, axis] = cell_of(low, origin[axis], per_cell, shape[axis])
             spans[q, axis + 3] = cell_of(high, origin[axis], per_cell, shape[axis]) + 1
             touched *= spans[q, axis + 3] - spans[q, axis]
@@ -117,4 +117,8 @@ def bin_packets(packets: Floats, grid: Grid) -> tuple[Ints, Ints, Floats]:
     for entry in range(listed):
         starts[homes[entry]] -= 1
         members[np.uint32(starts[homes[entry]])] = owners[entry]
+    boxes = np.zeros((6, listed + WIDTH), np.float32)
+    for entry in range(listed):
+        for axis in range(6):
+            boxes[axis, entry] = corners[members[entry], axis]
     return starts, members, boxes

@@ -7,12 +7,27 @@ import numpy as np
 from fastlm_kernels.arrays import Floats, Ints
 from fastlm_kernels.bin_triangles import Grid, cell_of
 from fastlm_kernels.jit import inline, kernel
-from fastlm_kernels.lanes import WIDTH, Lanes, counting, every, gather, ints, load, store, total, where
+from fastlm_kernels.lanes import (
+    WIDTH,
+    Lanes,
+    bits,
+    counting,
+    every,
+    gather,
+    ints,
+    least,
+    load,
+    lowest_bit,
+    prefetch,
+    store,
+    where,
+)
 from fastlm_kernels.nearest_in_packet import nearest_in, on_triangles, rank_of, square_of
 from fastlm_kernels.packets import corner_of
 from fastlm_kernels.vector import Vector, cross, dot, minus, row_of
 
 PAIRS = 256  # of a query and a packet, that are listed at a time
+MARKS = 64  # packets that one word marks
 BLOCKS = 16  # along each axis of the grid
 MARGIN = 0.08  # cells: the first radius, within which a point that is nearly on the mesh finds it
 
@@ -24,12 +39,13 @@ def _span(value: Any, radius: Any, origin: Any, per_cell: Any, cells: Any) -> tu
 
 
 @inline
-def _as_box(point: Vector) -> Lanes:
-    """As `bin_packets` lays out a box."""
-    lanes = every(0.0)
-    for axis in range(3):
-        lanes = where(counting() == axis, point[axis], where(counting() == axis + 3, -point[axis], lanes))
-    return lanes
+def _squared_gaps(point: Vector, boxes: Floats, at: int) -> Lanes:
+    """From a point to eight of the boxes (6, m)."""
+    size = boxes.shape[1]
+    x = max(max(load(boxes, at) - point[0], point[0] - load(boxes, 3 * size + at)), 0)
+    y = max(max(load(boxes, size + at) - point[1], point[1] - load(boxes, 4 * size + at)), 0)
+    z = max(max(load(boxes, 2 * size + at) - point[2], point[2] - load(boxes, 5 * size + at)), 0)
+    return x * x + y * y + z * z
 
 
 @inline
@@ -75,21 +91,30 @@ def closest_slots(
         for k in range(left):
             row, turn = waiting[k], turn + 1
             p, radius, tried = row_of(queries, row), radii[row, 0], radii[row, 1]
-            box, limit, nearest = _as_box(p), min(radius * radius, square_of(ranks[row])), np.float32(np.inf)
+            limit, nearest = min(radius * radius, square_of(ranks[row])), every(np.inf)
             x0, x1 = _span(p[0], radius, origin[0], per_cell, shape[0])
             y0, y1 = _span(p[1], radius, origin[1], per_cell, shape[1])
             z0, z1 = _span(p[2], radius, origin[2], per_cell, shape[2])
             x, y = x0, y0
             while x < x1:
                 line = (x * shape[1] + y) * shape[2]
-                for member in range(starts[np.uint32(line + z0)], starts[np.uint32(line + z1)]):
-                    packet = members[np.uint32(member)]
-                    apart = max(load(boxes, packet * WIDTH) - box, 0)
-                    gap, pairs[count, 0], pairs[count, 1] = total(apart * apart), row, packet
-                    count += np.uint32((gap > tried) & (gap <= limit) & (met[packet] != turn))  # with no branch
-                    met[packet], nearest = turn, min(nearest, gap)
+                start, end = int(starts[np.uint32(line + z0)]), int(starts[np.uint32(line + z1)])
+                for first in range(start, end, MARKS):
+                    marks = np.uint64(0)
+                    for at in range(first, min(first + MARKS, end), WIDTH):
+                        gaps = where(counting() < end - at, _squared_gaps(p, boxes, at), np.inf)
+                        marks |= np.uint64(bits((gaps > tried) & (gaps <= limit) & (gaps < np.inf))) << np.uint64(
+                            at - first
+                        )
+                        nearest = min(gaps, nearest)
+                    while marks:
+                        packet, marks = members[np.uint64(first) + lowest_bit(marks)], marks & marks - np.uint64(1)
+                        pairs[count, 0], pairs[count, 1] = row, packet
+                        for at in range(0, 9 * WIDTH, 2 * WIDTH):
+                            prefetch(packets, 9 * WIDTH * packet + at)
+                        count, met[packet] = count + np.uint32(met[packet] != turn), turn
                 x, y = x + (y + 1 == y1), y + 1 - (y + 1 == y1) * (y1 - y0)
-            radii[row, 1], radii[row, 2] = limit if np.isfinite(dot(p, p)) else np.inf, nearest
+            radii[row, 1], radii[row, 2] = limit if np.isfinite(dot(p, p)) else np.inf, least(nearest)
             if count >= PAIRS or k == left - 1:
                 for pair in range(count):
                     query, packet = pairs[pair, 0], pairs[pair, 1]

@@ -4,6 +4,7 @@ import numpy as np
 
 from fastlm_kernels.arrays import Floats, Ints
 from fastlm_kernels.jit import kernel
+from fastlm_kernels.vector import row_of, transformed
 
 
 @kernel
@@ -17,14 +18,10 @@ def crop_mesh(
     """
     moved = np.empty((len(vertices), 3), np.float32)
     inside = np.empty(len(vertices), np.bool_)
+    poses, low, high = pose.reshape(1, 4, 4), row_of(box, 0), row_of(box, 1)
     for i in range(len(vertices)):
-        within = True
-        for axis in range(3):
-            row = pose[axis]
-            value = row[0] * vertices[i, 0] + row[1] * vertices[i, 1] + row[2] * vertices[i, 2] + row[3]
-            moved[i, axis] = value
-            within &= (value >= box[0, axis]) & (value <= box[1, axis])
-        inside[i] = within
+        x, y, z = moved[i, 0], moved[i, 1], moved[i, 2] = transformed(poses, 0, row_of(vertices, i))
+        inside[i] = (x >= low[0]) & (x <= high[0]) & (y >= low[1]) & (y <= high[1]) & (z >= low[2]) & (z <= high[2])
     number = np.zeros(len(vertices), np.int32)
     kept, sources = np.empty((len(triangles), 3), np.int32), np.empty(len(triangles), np.int32)
     count, limit = 0, np.float32(longest * longest)
@@ -46,7 +43,7 @@ def crop_mesh(
         if number[i]:
             moved[used, 0], moved[used, 1], moved[used, 2], number[i] = moved[i, 0], moved[i, 1], moved[i, 2], used
             used += 1
-    for t in range(count):
+    for t in range(count if used < len(vertices) else 0):
         for corner in range(3):
-            kept[t, corner] = number[kept[t, corner]]
+            kept[t, corner] = number[np.uint32(kept[t, corner])]
     return moved[:used], kept[:count], sources[:count]

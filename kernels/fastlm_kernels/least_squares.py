@@ -44,19 +44,21 @@ def _bordered(matrix: Floats, vector: Floats) -> Floats:
 
 
 @kernel
-def add_rows(matrix: Floats, vector: Floats, slopes: Floats, values: Floats, roots: Floats) -> tuple[Floats, Floats]:
-    """(matrix + A.T @ A, vector + A.T @ b), where A is slopes (n, K) and b is values (n,), each row times its root.
+def add_rows(
+    matrix: Floats, vector: Floats, slopes: Floats, values: Floats, roots: Floats, start: Floats
+) -> tuple[Floats, Floats]:
+    """(matrix + A.T @ A, vector + A.T @ b), where A is slopes (n, K) and b is values (n,) + slopes @ start.
 
-    Only the upper triangle of a matrix (K, K) counts.
+    Each row is multiplied by its root. Only the upper triangle of a matrix (K, K) counts.
     """
     size, square = len(vector), _bordered(matrix, vector)
     rows, count = np.zeros((BLOCK, len(square)), np.float32), 0
     for k in range(len(slopes)):
         if roots[k] != 0:
-            root, slot = roots[k], np.uint64(count)
+            root, slot, value = roots[k], np.uint64(count), values[k]
             for j in range(size):
-                rows[slot, j] = root * slopes[k, j]
-            rows[slot, size], count = root * values[k], count + 1
+                rows[slot, j], value = root * slopes[k, j], value + slopes[k, j] * start[j]
+            rows[slot, size], count = root * value, count + 1
         if count == BLOCK or k == len(slopes) - 1:
             for i in range(0, len(square), WIDTH):
                 for j in range(i, len(square), WIDTH):

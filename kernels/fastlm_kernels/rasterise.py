@@ -4,7 +4,7 @@ import numpy as np
 
 from fastlm_kernels.arrays import Bytes, Floats, Ints
 from fastlm_kernels.jit import kernel
-from fastlm_kernels.lanes import WIDTH, bits, ceil, floor, ints, lowest_bit, most, store, where
+from fastlm_kernels.lanes import WIDTH, bits, ceil, every, floor, ints, lowest_bit, most, store, where
 from fastlm_kernels.packets import corner_of, pack_triangle
 from fastlm_kernels.vector import transformed
 
@@ -67,17 +67,20 @@ def rasterise(vertices: Floats, triangles: Ints, views: Floats, depth: Floats, o
                 inverse = 1 / area
                 b_x, b_y, c_x, c_y = (cy - ay) * inverse, (ax - cx) * inverse, (ay - by) * inverse, (bx - ax) * inverse
                 origin = ints(where(drawn, low, 0)) * width + ints(where(drawn, left, 0)) + v * height * width
-                i = j = 0
+                column, row, place, i = left, low, origin, 0
+                right, rise_b, rise_c = where(drawn, right, -1), bz - az, cz - az
                 for _ in range(columns * rows):
-                    column, row = left + i, low + j
                     u, w = b_x * (column - ax) + b_y * (row - ay), c_x * (column - ax) + c_y * (row - ay)
-                    inside = drawn & (column <= right) & (row <= high) & (min(min(u, w), 1 - u - w) >= -SLACK)
-                    store(places, count * WIDTH, origin + (j * width + i))
-                    store(heights, count * WIDTH, az + u * (bz - az) + w * (cz - az))
+                    inside = (column <= right) & (row <= high) & (min(min(u, w), 1 - u - w) >= -SLACK)
+                    store(places, count * WIDTH, place)
+                    store(heights, count * WIDTH, az + u * rise_b + w * rise_c)
                     hits[np.uint32(count)], firsts[np.uint32(count)] = bits(inside), start + packet * WIDTH
                     count += bits(inside) != 0
                     if count == ROOM:
                         _raise(hits, count, places, heights, firsts, pixels, owners)
                         count = 0
-                    i, j = (i + 1) * (i + 1 < columns), j + (i + 1 == columns)
+                    i = (i + 1) * (i + 1 < columns)
+                    ended = every(i) == 0
+                    column, row = where(ended, left, column + 1), row + where(ended, 1, 0)
+                    place += where(ended, every(width + 1 - columns), 1)
     _raise(hits, count, places, heights, firsts, pixels, owners)

@@ -15,12 +15,13 @@ from fastlm_kernels.pool_opinions import DAMPING, FALL_OFF, LEAST_WEIGHT, pool_o
 seeds = st.integers(0, 2**32 - 1)
 
 
-@given(seeds, st.integers(1, 41), st.sampled_from([0, 1, 127, 128, 300]))
+@given(seeds, st.integers(1, 41), st.sampled_from([0, 1, 31, 32, 300]))
 def test_weighted_rows_are_solved_as_lapack_solves_them(seed, unknowns, rows):
     rng = np.random.default_rng(seed)
     slopes, values, roots = rng.normal(size=(rows, unknowns)), rng.normal(size=rows), rng.normal(size=rows).clip(0)
+    start = rng.normal(size=unknowns)
     stacked = np.vstack([slopes * roots[:, None], np.eye(unknowns)]), np.r_[values * roots, np.zeros(unknowns)]
-    found = Equations.standard(unknowns).with_rows(slopes, values, roots).solve()
+    found = Equations.standard(unknowns).with_rows(slopes, values - slopes @ start, roots, start).solve()
     assert found == pytest.approx(np.linalg.lstsq(*stacked, rcond=None)[0], abs=1e-4)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from fastlm.detection.basis import Basis, ConstraintBasis, constraint_basis, mix
 from fastlm.detection.constraints import Constraints
 from fastlm.detection.equations import Equations
-from fastlm.detection.registration.point_to_plane import Schedule, fit_gaps, point_to_plane
+from fastlm.detection.registration.point_to_plane import Schedule, point_to_plane
 from fastlm.geometry.closest import SurfaceIndex
 from fastlm.model import LandmarkRegressor
 from fastlm_kernels.arrays import Floats
@@ -70,7 +70,7 @@ def solve_constrained(index: SurfaceIndex, basis: Basis, constraints: Constraint
     slopes = basis.slopes(normals)
 
     def step(weights: Floats, _: Floats, gaps: Floats, roots: Floats, tolerance: float) -> Floats:
-        return fit_gaps(known, slopes, weights, gaps, roots * bare)
+        return known.with_rows(slopes, gaps, roots * bare, weights).solve()
 
     weights = point_to_plane(index, SCHEDULE, start, lambda weights: (basis.shape_at_rows(weights), normals), step)
     misses, pulls = residual_pulls(mean, modes, weights, constraints.points, constraints.loosened(1.0))

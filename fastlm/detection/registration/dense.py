@@ -7,7 +7,7 @@ import numpy as np
 
 from fastlm.detection.basis import Basis, basis_of
 from fastlm.detection.equations import Equations
-from fastlm.detection.registration.point_to_plane import Schedule, fit_gaps, point_to_plane
+from fastlm.detection.registration.point_to_plane import Schedule, point_to_plane
 from fastlm.geometry.closest import SurfaceIndex
 from fastlm.geometry.priors import mirrored_covariance
 from fastlm.model import Model, ShapeModel
@@ -37,7 +37,7 @@ def fit_dense(index: SurfaceIndex, model: Model) -> Floats:
         return points[basis.rows], vertex_normals(points, basis.triangles)[basis.rows]
 
     def step(weights: Floats, normals: Floats, gaps: Floats, roots: Floats, tolerance: float) -> Floats:
-        return fit_gaps(prior, basis.slopes(normals), weights, gaps, roots / np.float32(NOISE * tolerance))
+        return prior.with_rows(basis.slopes(normals), gaps, roots / np.float32(NOISE * tolerance), weights).solve()
 
     return basis.shape(point_to_plane(index, SCHEDULE, np.zeros(len(basis.modes), np.float32), surface, step))
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastlm.detection.equations import Equations
 from fastlm.detection.registration.correspondences import correspondences, robust_weights
 from fastlm.geometry.closest import SurfaceIndex
 from fastlm_kernels.arrays import Floats
@@ -41,8 +40,3 @@ def point_to_plane(
         roots, stride = np.sqrt(stride * robust_weights(gaps, tolerance)), 1
         parameters = step(parameters, normals, np.where(roots > 0, gaps, 0), roots, tolerance)
     return parameters
-
-
-def fit_gaps(known: Equations, slopes: Floats, weights: Floats, gaps: Floats, roots: Floats) -> Floats:
-    """Better weights of a shape model, whose modes close the gaps (n,) by slopes (n, K)."""
-    return known.with_rows(slopes, np.einsum("nk,k->n", slopes, weights) + gaps, roots).solve()
