@@ -10,7 +10,9 @@ The peer "baseline" is the checkout that --baseline names. It makes fastlm's own
 """
 
 import os
+import shutil
 import sys
+import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -24,16 +26,18 @@ MODULES = {"MeshMonk": "meshmonk", "libigl": "igl", "OpenCV": "cv2", "potpourri3
 MODULES |= {"scikit-image": "skimage.measure", "Open3D": "open3d"}
 OPTIONS = {"baseline": "--baseline", "MediaPipe": "--mediapipe"}  # the peers that are not imported
 MEDIAPIPE = "mediapipe==0.10.21 trimesh embreex rtree"
+SECONDS_EACH = "0.2"  # for a quick call that states no rounds, which still gets five
 
 
 def pytest_addoption(parser):
     parser.addoption("--baseline", metavar="DIR", help="another checkout of fastlm, to time as a peer")
     parser.addoption("--mediapipe", metavar="PYTHON", help=f"a Python with {MEDIAPIPE}")
-    parser.addoption("--scans", type=int, default=1000, help="in a large study")
+    parser.addoption("--scans", type=int, default=300, help="in a large study")
 
 
 def pytest_configure(config):
     config.option.benchmark_timer = "benchmarks.timing.cpu_seconds"
+    config.option.benchmark_max_time = SECONDS_EACH
     config.addinivalue_line("markers", "beside(*peers, **sizes): the peers, and an argument's (small, large) values")
 
 
@@ -65,7 +69,9 @@ def environment(who, pytestconfig):
     """The variables under which a new process imports the checkout whose turn it is."""
     root = Path(pytestconfig.option.baseline).resolve() if who == "baseline" else Path(__file__).parents[1]
     assert (root / "fastlm" / "__init__.py").is_file(), f"{root} is no checkout of fastlm"
-    return os.environ | {"PYTHONPATH": os.pathsep.join(str(root / part) for part in ("", "kernels", "data_schema"))}
+    # An installed package has its bytecode.
+    variables = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+    return variables | {"PYTHONPATH": os.pathsep.join(str(root / part) for part in ("", "kernels", "data_schema"))}
 
 
 @pytest.fixture
@@ -78,10 +84,11 @@ def notes(benchmark):
 def race(benchmark, who, environment, notes, request, tmp_path):
     """Time the call whose turn it is, after a call to warm up, and give its value. A guest works in `tmp_path`.
 
-    A slow call states its `rounds`, and may have a `setup` before each. A peer with one round is not warmed up.
+    A slow call states its `rounds`, and may have a `setup` before each. A peer with one round is not warmed up, nor
+    is any call that is `warm` already.
     """
 
-    def race(ours, rounds=None, setup=None, **peers):
+    def race(ours, rounds=None, setup=None, warm=False, **peers):
         call = ours if who in ("fastlm", "baseline") else peers[who]
         assert who != "baseline" or isinstance(call, Guest), "another checkout can only make a Guest's call"
         case = (str(value) for name, value in benchmark.params.items() if name != "who")
@@ -91,8 +98,8 @@ def race(benchmark, who, environment, notes, request, tmp_path):
                 python = os.path.abspath(request.config.option.mediapipe) if who == "MediaPipe" else sys.executable
                 stack.enter_context(call.start(python, env=environment, cwd=tmp_path))
             if rounds:
-                warm = int(call is ours or rounds > 1)
-                value = benchmark.pedantic(call, setup=setup, rounds=rounds, warmup_rounds=warm)
+                warmup = int(not warm and (call is ours or rounds > 1))
+                value = benchmark.pedantic(call, setup=setup, rounds=rounds, warmup_rounds=warmup)
             else:
                 call()
                 value = benchmark(call)
@@ -101,3 +108,17 @@ def race(benchmark, who, environment, notes, request, tmp_path):
         return value
 
     return race
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    """What `save(folder)` gives, made once for each key of a module. The files, which may be large, go after it."""
+    root, made = tmp_path_factory.mktemp("saved"), {}
+
+    def saved(key, save):
+        if key not in made:
+            made[key] = save(Path(tempfile.mkdtemp(dir=root)))
+        return made[key]
+
+    yield saved
+    shutil.rmtree(root, ignore_errors=True)

@@ -13,6 +13,7 @@ from pathlib import Path
 PAGES = [Path(__file__).parents[1] / "docs" / name for name in ("accuracy.md", "speed.md")]
 MARKED = re.compile(r"(<!-- table: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
 SUMMED = ("speed-real-scans", "speed-reading-real-scans")
+WAITED = ("speed-first-run", "Wall, s")  # a note that is shown for the peer too
 
 
 def cell(value):
@@ -51,7 +52,11 @@ def speed_tables(benchmarks):
                 elif ours:
                     row[f"{who} / fastlm"] = one["seconds"] / ours["seconds"]
                     sums[who] = [sums[who][0] + one["seconds"], sums[who][1] + ours["seconds"]]
-                    notes |= {f"{key} ({who})": value for key, value in one["extra_info"].items() if "Error" in key}
+                    notes |= {
+                        f"{key} ({who})": value
+                        for key, value in one["extra_info"].items()
+                        if "Error" in key or (name, key) == WAITED
+                    }
             rows.append(row | notes)
         if name in SUMMED:
             rows.append({"Scan": "Summed"} | {f"{who} / fastlm": theirs / ours for who, (theirs, ours) in sums.items()})

@@ -27,11 +27,22 @@ ON_RESULTS = {
     "report": ("report results.h5 -o out.html", "report"),
     "evaluate": ("evaluate results.h5 --labels STUDY/labels -o out.csv", "evaluate"),
 }
+PER_SCAN = ("measure", "report", "dense OBJ export")
+# Those with no plain peer. Each is timed beside a Python that only imports h5py.
+FURTHER = {
+    "accept": "accept results.h5 00000.ply",
+    "aligned export": "export results.h5 -o out.tps --aligned",
+    "symmetric export": "export results.h5 -o out.csv --symmetric --subjects STUDY/subjects.csv",
+    "export for Slicer": "export results.h5 -o out --format mrk.json",
+    "dense CSV export": "export results.h5 -o out.csv --dense",
+    "norms": "norms results.h5 --subjects STUDY/subjects.csv --person none -o out.h5",
+    "report of one scan": "report results.h5 --scan 00000.ply -o out.html",
+    "review, to its address": "review results.h5 --no-browser",
+}
 ON_SCANS = {
     "detect": "detect STUDY/scans -o out.h5",
     "detect, one job": "detect STUDY/scans -o out.h5 -j 1",
     "detect, nothing new": "detect STUDY/scans -o results.h5",
-    "detect, one more": "detect STUDY/scans STUDY/scans/.more.ply -o results.h5",
 }
 LEARNING = {"build": "build STUDY/scans -o out.h5", "train": "train STUDY/scans --labels STUDY/labels -o out.h5"}
 OTHERS = {
@@ -40,22 +51,29 @@ OTHERS = {
     "model annotate": "model annotate STUDY/picked.csv -o out.h5",
     "model retemplate": "model retemplate STUDY/scans/.more.ply -o out.h5",
     "simulate 1": "simulate -n 1 -o out",
-    "simulate 20": "simulate -n 20 -o out",
+    "simulate 5": "simulate -n 5 -o out",
     "demo": "demo -o out",
 }
 EXPORTS = ["csv", "wide-csv", "tps", "morphologika", "npz", "mrk.json", "fcsv", "pp", "ljson"]
 EXPORTS += ["dense csv", "dense npy", "dense ply", "dense obj"]
-DISTINCT = 200  # scans that are simulated; more are links to these, as simulating costs more than detecting
+DISTINCT = 60  # scans that are simulated; more are links to these, as simulating costs more than detecting
 SPACING = 2.5  # mm between vertices
-REGISTERED = 3  # scans on which MeshMonk is timed. Its time is then scaled to the study's.
+REGISTERED = 2  # scans on which MeshMonk is timed. Its time is then scaled to the study's.
 DETECTED = {}  # (study, checkout) -> its results file
+RUN = set()  # the commands that have run
+
+
+@pytest.fixture
+def scans(pytestconfig):
+    """For a test that has no small case."""
+    return pytestconfig.option.scans
 
 
 @pytest.fixture
 def study(pytestconfig, scans):
     """A folder of simulated scans and their labels, with a correction for one in ten. It is kept between runs."""
     folder, model = pytestconfig.cache.mkdir(f"study-{scans}"), fastlm.load_model()
-    if (folder / "picked.csv").exists():
+    if (folder / "subjects.csv").exists():
         return folder
     shutil.rmtree(folder)
     for number in range(scans):
@@ -74,6 +92,8 @@ def study(pytestconfig, scans):
     fastlm.write_scan(model.mean_face, folder / "scans" / ".more.ply")  # hidden, so it counts only when named
     picked = fastlm.Landmarks([f"p{row}" for row in range(20)], model.mean_face.vertices[:2000:100])
     fastlm.write_landmarks(picked, folder / "picked.csv")
+    rows = ([f"{number:05}", 20 + number % 23, "MF"[number % 2]] for number in range(scans))
+    fastlm.formats.write_csv(folder / "subjects.csv", ["scan", "age", "sex"], rows)
     return folder
 
 
@@ -89,10 +109,10 @@ def results(study, environment, tmp_path_factory):
 
 
 @pytest.fixture
-def command(race, request, tmp_path):
+def command(race, request, environment, tmp_path):
     """Race a line of `fastlm`, in a folder that is set up anew for each round."""
 
-    def command(line, study="", rounds=3, **peers):
+    def command(line, study="", rounds=2, how=("timing:python", "-m", "fastlm"), **options):
         def setup():
             for path in tmp_path.iterdir():  # the folder itself must stay, as the guest works in it
                 shutil.rmtree(path) if path.is_dir() else path.unlink()
@@ -100,7 +120,11 @@ def command(race, request, tmp_path):
                 shutil.copy(request.getfixturevalue("results"), tmp_path)
 
         words = (word.replace("STUDY", str(study)) for word in line.split())
-        race(Guest("timing:python", "-m", "fastlm", *words), rounds, setup, **peers)
+        # Once a command has run, its kernels are in the cache on disk.
+        key = line, how, environment["PYTHONPATH"]
+        options.setdefault("warm", key in RUN and how[0] != "timing:command")
+        race(Guest(*how, *words), rounds, setup, **options)
+        RUN.add(key)
 
     return command
 
@@ -114,44 +138,67 @@ def registering(peer, notes, request, paths):
         return lambda: [peer.pyramid_register(**meshes, rigid_params={}) for meshes in pairs]
 
 
-@pytest.mark.parametrize("run", ["later", "first"])
-@pytest.mark.beside("MeshMonk", "baseline", scan=("fidentis.obj", "meshmonk_face.obj"))
-def test_process(command, peer, notes, request, environment, tmp_path, data, scan, run):
-    """One scan. The first run has an empty cache of compiled kernels."""
-    if run == "first":
-        environment["NUMBA_CACHE_DIR"] = str(tmp_path / "cache")
-    theirs, rounds = registering(peer, notes, request, [data / "scans" / scan]), 1 if peer or run == "first" else 5
-    command(f"detect STUDY/{scan} -o out.h5", data / "scans", rounds, MeshMonk=theirs)
+@pytest.mark.parametrize("scan", ["meshmonk_face.obj"], ids=["small"])
+@pytest.mark.beside("MeshMonk", "baseline")
+def test_process(command, peer, notes, request, data, scan):
+    """One scan."""
+    theirs = registering(peer, notes, request, [data / "scans" / scan])
+    command(f"detect STUDY/{scan} -o out.h5", data / "scans", 1 if peer else 5, MeshMonk=theirs)
+
+
+@pytest.mark.beside("baseline")
+def test_first_run(command, environment, tmp_path, data):
+    """The same with an empty cache of compiled kernels."""
+    environment["NUMBA_CACHE_DIR"] = str(tmp_path / "cache")
+    command("detect STUDY/meshmonk_face.obj -o out.h5", data / "scans", 1, warm=True)
 
 
 @pytest.mark.parametrize("name", ON_SCANS)
 @pytest.mark.beside("MeshMonk", "baseline", scans=(10, None))
 def test_batch(command, peer, notes, request, study, scans, name):
-    if peer and name != "detect":
-        pytest.skip("MeshMonk is timed beside the plain batch")
+    if peer and (name != "detect" or scans == 10):
+        pytest.skip("MeshMonk is timed beside the large, plain batch")
     theirs = registering(peer, notes, request, sorted(study.glob("scans/0*")))
-    command(ON_SCANS[name], study, 1 if peer or scans > 100 else 3, MeshMonk=theirs)
+    command(ON_SCANS[name], study, 1, MeshMonk=theirs)
 
 
 @pytest.mark.parametrize("name", LEARNING)
-@pytest.mark.beside("MeshMonk", "baseline", scans=(10, 200))
-def test_learning(command, peer, notes, request, study, name):
+@pytest.mark.beside("MeshMonk", scans=(10, 100))
+def test_learning(command, peer, notes, request, study, scans, name):
+    if peer and (name != "build" or scans == 10):
+        pytest.skip("MeshMonk is timed beside the large build")
     command(LEARNING[name], study, 1, MeshMonk=registering(peer, notes, request, sorted(study.glob("scans/0*"))))
 
 
+@pytest.mark.parametrize("name", PER_SCAN)
+@pytest.mark.beside("baseline")
+def test_per_scan(command, notes, study, scans, name):
+    """A large study's time for each scan, in one warm process."""
+    notes["Scaled by"] = 1 / scans
+    command(ON_RESULTS[name][0] + " -j 1" * ("export" not in name), study, 1, how=("timing:command",))
+
+
 @pytest.mark.parametrize("name", ON_RESULTS)
-@pytest.mark.beside("plain", "baseline", scans=(10, None))
-def test_commands(command, study, scans, name):
+@pytest.mark.beside("plain", scans=(10, None))
+def test_commands(command, study, name):
     line, job = ON_RESULTS[name]
-    plain = Guest("timing:python", Path(__file__).with_name("plain.py"), job, study)
-    command(line, study, 1 if scans > 100 else 3, plain=plain)
+    command(line, study, 1, plain=Guest("timing:python", Path(__file__).with_name("plain.py"), job, study))
+
+
+@pytest.mark.parametrize("name", FURTHER)
+@pytest.mark.beside("imports", scans=(10, None))
+def test_further_commands(command, study, scans, name):
+    if name == "norms" and scans == 10:
+        pytest.skip("norms need more people")
+    how = "timing:until_first_line" if "review" in name else "timing:python", "-m", "fastlm"
+    command(FURTHER[name], study, 1, how, imports=Guest("timing:python", "-c", "import h5py"))
 
 
 @pytest.mark.parametrize("name", OTHERS)
 @pytest.mark.parametrize("scans", [10], ids=["small"])
 @pytest.mark.beside("baseline")
 def test_other_commands(command, study, name):
-    command(OTHERS[name], study)
+    command(OTHERS[name], study, 1)
 
 
 @pytest.mark.parametrize("kind", EXPORTS)

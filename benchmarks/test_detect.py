@@ -46,16 +46,17 @@ def reading(race, who, path):
         assert who != "trimesh" or not by_trimesh().is_empty
     except Exception:  # it has no common error
         pytest.skip("trimesh cannot read this file")
-    race(lambda: fastlm.read_scan(path), trimesh=by_trimesh)
+    race(lambda: fastlm.read_scan(path), 3, trimesh=by_trimesh)
 
 
 @pytest.mark.parametrize(
     "file", [pytest.param(name, marks=WALL if any(part in name for part in OUTSIDE) else ()) for name in DIALECTS]
 )
-@pytest.mark.beside("trimesh", scan=("menpo_coarse.obj", "cliniface.obj"))
-def test_readers(race, who, data, tmp_path, scan, file):
-    """Scans of 6,000 and 24,000 vertices in every dialect. The times of VTK's, USD's and Draco's are wall times."""
-    reading(race, who, real_scans.save_as(fastlm.read_scan(data / "scans" / scan), file, tmp_path, np.eye(4)))
+@pytest.mark.beside("trimesh")
+def test_readers(race, who, data, saved, file):
+    """A scan of 24,000 vertices in every dialect. The times of VTK's, USD's and Draco's are wall times."""
+    scan = fastlm.read_scan(data / "scans" / "cliniface.obj")
+    reading(race, who, saved(("dialect", file), lambda folder: real_scans.save_as(scan, file, folder, np.eye(4))))
 
 
 @pytest.mark.parametrize("scan", REAL)
@@ -74,7 +75,7 @@ def test_real_scans(race, who, peer, notes, data, scan):
     meshes, notes["Vertices"] = real_scans.clicked(path)[0], len(fastlm.read_scan(path).vertices)
     race(
         Guest("fastlm:detect", path),
-        rounds=1 if peer else 15,
+        rounds=1 if peer else 3 if who == "MediaPipe" else 15,
         MeshMonk=lambda: peer.pyramid_register(**meshes, rigid_params={}),
         MediaPipe=Guest("mediapipe_route:route", path, fastlm.detect(path).pose.tolist()),
     )
@@ -91,15 +92,16 @@ def test_nonrigid_icp(race, peer, data):
 @pytest.mark.parametrize("file", ["plain.obj", "little.ply", "binary.stl", "cloud.ply"])
 @pytest.mark.parametrize("vertices", [10_000, 80_000, 2_000_000], ids=["small", "large", "huge"])
 @pytest.mark.beside("baseline")
-def test_scan_sizes(race, tmp_path, vertices, file):
-    scan = head(min(vertices, 500_000))  # about the simulator's finest; larger scans are subdivided
-    mesh = (
-        trimesh.remesh.subdivide(scan.vertices, scan.triangles)
-        if vertices > 500_000
-        else (scan.vertices, scan.triangles)
-    )
-    real_scans.WRITERS[file](scan_files.Sample(*mesh, np.full(mesh[0].shape, 180, np.uint8)), tmp_path / file)
-    race(Guest("fastlm:detect", tmp_path / file), rounds=9)
+def test_scan_sizes(race, saved, vertices, file):
+    def save(folder):
+        scan = head(min(vertices, 125_000))  # larger scans are subdivided, which is quicker than to simulate them
+        mesh = scan.vertices, scan.triangles
+        while 2 * len(mesh[0]) < vertices:
+            mesh = trimesh.remesh.subdivide(*mesh)
+        real_scans.WRITERS[file](scan_files.Sample(*mesh, np.full(mesh[0].shape, 180, np.uint8)), folder / file)
+        return folder / file
+
+    race(Guest("fastlm:detect", saved((vertices, file), save)), rounds=9 if vertices < 10**6 else 1)
 
 
 @pytest.mark.parametrize("method", fastlm.load_model().methods)
@@ -108,18 +110,19 @@ def test_methods(race, vertices, method):
     assert race(lambda: fastlm.detect(head(vertices), method=method)).dense.size
 
 
-@pytest.mark.parametrize("threads", [1, 2])
-@pytest.mark.beside("baseline")
-def test_threads(race, data, threads):
-    """The real scans, four times over, on the caller's threads. The wall time shows the gain."""
-    race(Guest("timing:on_threads", "fastlm:detect", 4 * real_scans.paths(data), threads), rounds=3)
+@WALL
+@pytest.mark.beside("one thread")
+def test_threads(race, data):
+    """Wall times of the real scans, four times over, on two of the caller's threads."""
+    one, two = (Guest("timing:on_threads", "fastlm:detect", 4 * real_scans.paths(data), count) for count in (1, 2))
+    race(two, rounds=5, **{"one thread": one})
 
 
 @pytest.mark.parametrize("stage", STAGES)
 @pytest.mark.parametrize("vertices", [10_000, 50_000, 500_000], ids=["small", "large", "huge"])
 @pytest.mark.beside()
-def test_stages(race, tmp_path, vertices, stage):
-    fastlm.write_scan(head(vertices), path := tmp_path / "scan.ply")
+def test_stages(race, saved, vertices, stage):
+    path = saved(vertices, lambda folder: fastlm.write_scan(head(vertices), folder / "scan.ply") or folder / "scan.ply")
     model, scan = fastlm.load_model(), fastlm.read_scan(path).rounded()
     basis, found = basis_of(model), find_face(scan, model.pose_estimator)
     (face, constraints), fit = regress_landmarks(found, basis, model.regressor), fit_face(found, model)

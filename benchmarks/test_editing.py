@@ -1,7 +1,6 @@
-"""One edit in a small and in a large study, which should cost the same. Try `--scans 20000`."""
+"""One edit in a small and in a large study, which should cost the same."""
 
 import os
-import shutil
 from dataclasses import replace
 from itertools import count
 
@@ -14,13 +13,14 @@ from fastlm.simulation import simulate
 
 SPACING = 1.24  # mm between vertices, which gives about 100,000
 ONE = "scan.ply"
+SIZES = (20, 20_000)
 
 
 @pytest.fixture
-def results(pytestconfig, scans, tmp_path):
-    """One scan that can be refitted, among copies of its result."""
-    folder = pytestconfig.cache.mkdir(f"edited-{scans}-{fastlm.load_model().digest[:8]}")
-    if not (folder / "whole").exists():
+def results(saved, scans):
+    """One scan that can be refitted, among copies of its result. The tests' edits add up in it."""
+
+    def save(folder):
         fastlm.write_scan(simulate(fastlm.load_model(), 0, resolution=SPACING).scan, folder / ONE)
         fastlm.detect_many(folder / ONE, folder / "results.h5", jobs=1)
         with ResultsWriter(folder / "results.h5") as writer:
@@ -28,9 +28,9 @@ def results(pytestconfig, scans, tmp_path):
             for number in range(1, scans):
                 name = f"{number:05}.ply"
                 writer.put(name, result, replace(source, path=str(folder / name), sha256=f"{number:064x}"))
-        (folder / "whole").touch()
-    yield shutil.copy(folder / "results.h5", tmp_path)
-    (tmp_path / "results.h5").unlink()
+        return folder / "results.h5"
+
+    return saved(scans, save)
 
 
 def append_and_sync(path, size):
@@ -41,14 +41,14 @@ def append_and_sync(path, size):
         os.fsync(file.fileno())
 
 
-@pytest.mark.beside("fsync", scans=(20, None))
+@pytest.mark.beside("fsync", scans=SIZES)
 def test_decision(race, results, tmp_path):
     notes = map(str, count())
     with fastlm.Editor(results) as editor:
         race(lambda: editor.accept(ONE, next(notes)), 30, fsync=lambda: append_and_sync(tmp_path / "log", 700))
 
 
-@pytest.mark.beside("detect", scans=(20, None))
+@pytest.mark.beside("detect", scans=SIZES)
 def test_placed_point(race, results, notes):
     """Beside `detect` with the same pin, which starts afresh and stores nothing."""
     with fastlm.Editor(results) as editor:
@@ -63,15 +63,21 @@ def test_placed_point(race, results, notes):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows does not report the CPU time of a process's children")
-@pytest.mark.parametrize("line", ["exclude results.h5 scan.ply", "correct results.h5 scan.csv -j 1"])
-@pytest.mark.beside("imports", scans=(20, None))
+@pytest.mark.parametrize(
+    "line", ["exclude results.h5 scan.ply", "correct results.h5 scan.csv", "detect NEW -o results.h5"]
+)
+@pytest.mark.beside("imports", scans=SIZES)
 def test_editing_command(race, results, tmp_path, line):
     """Beside a Python that only imports h5py."""
     with fastlm.open_results(results) as stored:
         tip, steps = stored[ONE].landmarks["prn"], count(1)
+    face, new = fastlm.load_model().mean_face, results.with_name("new")
 
-    def move_a_point():
-        fastlm.write_landmarks(fastlm.Landmarks(["prn"], [tip + next(steps) / 2]), tmp_path / "scan.csv")
+    def change():
+        """Move a point, and add a scan to a folder."""
+        step = next(steps)
+        fastlm.write_landmarks(fastlm.Landmarks(["prn"], [tip + step / 2]), tmp_path / "scan.csv")
+        fastlm.write_scan(fastlm.Scan(face.vertices + step, face.triangles), new / f"{step}.ply")
 
-    ours = Guest("timing:python", "-m", "fastlm", *line.split())
-    race(ours, 2, move_a_point, imports=Guest("timing:python", "-c", "import h5py"))
+    words = ({"results.h5": results, "NEW": new}.get(word, word) for word in line.split())
+    race(Guest("timing:python", "-m", "fastlm", *words), 2, change, imports=Guest("timing:python", "-c", "import h5py"))

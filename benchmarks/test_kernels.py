@@ -12,6 +12,8 @@ from fastlm.geometry.transforms import move
 from tests.reference import bending
 from tests.reference.meshes import sheet, sphere, torus
 
+EXACT = {}  # distances by pygeodesic, which is slow, for each mesh by its number of vertices
+
 
 def hills(side):
     return sheet(side, height=lambda x, y: 12 * np.sin(x / 14) * np.cos(y / 17), jitter=0.3)
@@ -25,8 +27,10 @@ def percent_off(found, exact):
 def marching(race, peer, notes, mesh, prepared, exact=None):
     source = len(mesh[0]) // 2
     if exact is None:
-        exact = pytest.importorskip("pygeodesic.geodesic").PyGeodesicAlgorithmExact(*mesh)
-        exact = exact.geodesicDistances(np.array([source]), None)[0]
+        solver = pytest.importorskip("pygeodesic.geodesic").PyGeodesicAlgorithmExact
+        if len(mesh[0]) not in EXACT:
+            EXACT[len(mesh[0])] = solver(*mesh).geodesicDistances(np.array([source]), None)[0]
+        exact = EXACT[len(mesh[0])]
     prepare = peer.MeshFastMarchingDistanceSolver if peer else geometry.FastMarcher
     solver = (lambda ready=prepare(*mesh): ready) if prepared else lambda: prepare(*mesh)  # noqa: B008
     found = race(lambda: solver().march(source), potpourri3d=lambda: solver().compute_distance([[(source, [])]]))

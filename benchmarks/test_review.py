@@ -55,7 +55,11 @@ def test_review_refit(race, notes, tmp_path, action, vertices):
     notes["Counted"] = len(scan.vertices)
     with reviewing(results) as client:
         pinned = {"prn": client.ask("state", id="0.ply")["points"][5]}
-        race(dragging(client, action), rounds=9, detect=lambda: fastlm.detect(scan, pinned=pinned))
+        race(
+            dragging(client, action),
+            rounds=9 if vertices < 10**6 else 3,
+            detect=lambda: fastlm.detect(scan, pinned=pinned),
+        )
 
 
 @pytest.mark.beside("trimesh", vertices=(100_000, 2_000_000))
@@ -68,7 +72,7 @@ def test_review_step(race, notes, tmp_path, vertices):
         notes["Triangles drawn"] = len(client.ask("drawing", scope=scope_of(state))["triangles"]) // 3
 
     with reviewing(results) as client:
-        race(step, rounds=5, trimesh=lambda: trimesh.load(tmp_path / "0.ply", process=False).export(file_type="glb"))
+        race(step, rounds=3, trimesh=lambda: trimesh.load(tmp_path / "0.ply", process=False).export(file_type="glb"))
 
 
 @pytest.mark.beside("detect", scans=(20, 20_000))

@@ -47,7 +47,7 @@ def test_volumes(race, peer, data, volume):
 
 
 @pytest.mark.parametrize("file", WRITERS)
-@pytest.mark.beside("baseline", side=(256, 512))
+@pytest.mark.beside(side=(256, 512))
 def test_volume_files(race, data, tmp_path, side, file):
     voxels, affine, _ = cubed("voxelised CT")
     for axis in range(3):

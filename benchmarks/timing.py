@@ -1,5 +1,6 @@
 """The timer, and calls that are timed in another Python. This file is that Python's program, so it needs no package."""
 
+import io
 import json
 import os
 import pkgutil
@@ -7,6 +8,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import redirect_stdout
 from pathlib import Path
 
 
@@ -45,6 +47,21 @@ def python(*words):
     done = subprocess.run([sys.executable, *words], capture_output=True, text=True, stdin=subprocess.DEVNULL)
     partly = done.returncode == 1 and any(Path().glob("out*")) and "Traceback" not in done.stderr
     assert done.returncode == 0 or partly, done.stderr
+
+
+def command(*words):
+    """Run `fastlm` in this process, which by the second time has all its imports and kernels."""
+    from fastlm.cli import main
+
+    with redirect_stdout(io.StringIO()):
+        assert not main(list(words), standalone_mode=False)
+
+
+def until_first_line(*words):
+    """Run a server until it says that it is ready."""
+    with subprocess.Popen([sys.executable, *words], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
+        assert server.stdout.readline()
+        server.kill()
 
 
 def on_threads(function, items, threads):

@@ -189,8 +189,8 @@ def sfam_steps(bench, run):
 
 def equation_8(scan, model):
     """(the feature model's objective on a scan, where its search starts)."""
-    maps = front_maps(find_face(scan, model.pose_estimator))
-    rest = initial_fit(model.sfam, maps.depth)
+    maps = front_maps(find_face(scan, model.pose_estimator), model.sfam.layout.view)
+    rest = initial_fit(model.sfam, maps)
     centres, meshes = geometry_meshes(model.sfam, maps, rest)
     return objective(rest, model.sfam.balance[1] * meshes, centres), np.zeros(len(rest.modes))
 
