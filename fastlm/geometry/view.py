@@ -1,6 +1,6 @@
 """An orthographic camera."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from fastlm.geometry.transforms import compose, turned
@@ -26,3 +26,8 @@ class View:
         """(4, 4): from a point to (column, row, depth)."""
         linear = self.rotation * [[1 / self.pixel], [1 / self.pixel], [1]]
         return compose(linear, [(self.shape[1] - 1) / 2, (self.shape[0] - 1) / 2, 0] - linear @ self.centre)
+
+    def coarsened(self, factor: int) -> "View":
+        """The same camera, with pixels so many times as large."""
+        rows, columns = (max(-(-side // factor), 2) for side in self.shape)
+        return replace(self, shape=(rows, columns), pixel=factor * self.pixel)

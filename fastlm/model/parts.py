@@ -1,16 +1,13 @@
 """What a model is made of. Each array has the name, type and shape that `fastlm_schema.model` declares."""
 
 import hashlib
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
-from fastlm.core.errors import ModelError
 from fastlm.model.layouts import CalibrationLayout, PoseLayout, RegressionLayout
+from fastlm.model.network import Network
 from fastlm_kernels.arrays import Bools, Floats, Ints
 
 OFF_TEMPLATE = 1.0  # mm: an output vertex further from the model's own template is never observed
@@ -89,67 +86,6 @@ class Output:
     def observed(self, observed: Bools) -> Bools:
         """(Q,) from (P,): a vertex is observed if every point that it rests on is."""
         return self.within & (observed[self.vertices] | (self.weights < 0.01)).all(axis=1)
-
-
-@dataclass(frozen=True, eq=False)
-class Layer:
-    """One layer of each network in a stack. A weight is a byte, times its unit's scale."""
-
-    weights: Ints  # (E, outputs, inputs)
-    scales: Floats  # (E, outputs)
-    biases: Floats  # (E, outputs)
-
-    @staticmethod
-    def of(weights: Floats, biases: Floats) -> "Layer":
-        """From weights (E, inputs, outputs)."""
-        scales = np.abs(weights).max(axis=1) / 127 + 1e-20
-        rounded = np.rint(weights / scales[:, None]).swapaxes(1, 2)
-        return Layer(np.ascontiguousarray(rounded, np.int8), scales.astype(np.float32), biases.astype(np.float32))
-
-
-@dataclass(frozen=True, eq=False)
-class Network:
-    """A stack of small perceptrons of one shape, with two hidden layers of rectifiers."""
-
-    first: Layer
-    second: Layer
-    third: Layer
-
-    def __call__(self, inputs: Floats) -> Floats:
-        """Outputs (E, n, outputs) for inputs (E, n, inputs)."""
-        return self._run(inputs)
-
-    @cached_property
-    def _run(self) -> Callable[[Floats], Floats]:
-        return runner(self.first, self.second, self.third)
-
-
-def runner(*layers: Layer) -> Callable[[Floats], Floats]:
-    """What runs these layers. They are checked, and widened with zeros to the sizes that the kernel takes."""
-    from fastlm_kernels.networks import STRIDE, run_networks
-
-    def widened(array: Any, *axes: int) -> Any:
-        spare = [(0, -side % STRIDE * (axis in axes)) for axis, side in enumerate(array.shape)]
-        return np.pad(array, spare) if any(after for _, after in spare) else array
-
-    (count, _, width), units = layers[0].weights.shape, layers[-1].weights.shape[1]
-    if any(after.weights.shape[::2] != before.weights.shape[:2] for before, after in pairwise(layers)):
-        raise ModelError("the layers of one of the model's networks do not fit together")
-    parts = tuple((widened(one.weights, 1, 2), widened(one.scales, 1), widened(one.biases, 1)) for one in layers)
-
-    def run(inputs: Floats) -> Floats:
-        if inputs.shape[::2] != (count, width):
-            raise ModelError(
-                f"the model has {count} networks of {width} inputs, not {len(inputs)} of {inputs.shape[2]}"
-            )
-        padded = np.zeros((*inputs.shape[:2], parts[0][0].shape[2]), np.float32) if width % STRIDE else None
-        if padded is not None:
-            padded[..., :width] = inputs
-        return run_networks(parts, np.ascontiguousarray(inputs, np.float32) if padded is None else padded)[
-            ..., :units
-        ].copy()
-
-    return run
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from fastlm.model.parts import Layer, Network, runner
+from fastlm.model.network import Layer, Network, Runner
 from fastlm_kernels.adam import adam_step
 from fastlm_kernels.arrays import Floats
 
@@ -67,6 +67,6 @@ class Learner:
     def network(self) -> Network:
         """What has been learned, for inputs that are not standardised."""
         first = Layer.of(self._weights[0] * self._gain.swapaxes(1, 2), 0 * self._biases[0][:, 0])
-        first = replace(first, biases=(self._biases[0] - runner(first)(self._centre))[:, 0])
+        first = replace(first, biases=(self._biases[0] - Runner(first)(self._centre))[:, 0])
         others = (Layer.of(self._weights[layer], self._biases[layer][:, 0]) for layer in (1, 2))
         return Network(first, *others)

@@ -127,6 +127,11 @@ def test_threads_give_the_same_points_and_the_host_keeps_its_limits(simulated, m
     assert threadpool_info() == before
 
 
+def test_the_order_of_the_triangles_hardly_matters(simulated, plain):
+    shuffled = fastlm.Scan(simulated.scan.vertices, np.random.default_rng(0).permutation(simulated.scan.triangles))
+    assert distance(fastlm.detect(shuffled).landmarks.points, plain.landmarks.points) < 0.05
+
+
 def test_the_hosts_thread_limit_does_not_change_the_numbers(simulated, plain):
     for limit in (1, 2):
         with threadpool_limits(limit):

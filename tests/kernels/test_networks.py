@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from fastlm.core.errors import ModelError
 from fastlm.detection.constraints import inverted
-from fastlm.model.parts import Layer, Network, runner
+from fastlm.model.network import Layer, Network, Runner
 from fastlm.recipe.learning import Learner
 from fastlm_kernels.adam import MEMORY, MOMENTUM, adam_step
 
@@ -21,7 +21,7 @@ def test_a_layer_is_a_matrix_product_to_within_its_rounding(networks, rows, inpu
     assert np.abs(rounded - weights).max() <= np.abs(weights).max() / 250
     step = np.abs(values).max(initial=0) / (2**15 - 1)  # of the inputs
     expected = values @ rounded + biases[:, None]
-    assert runner(layer)(values) == pytest.approx(expected, abs=step / 2 * np.abs(rounded).sum(axis=1).max() + 1e-5)
+    assert Runner(layer)(values) == pytest.approx(expected, abs=step / 2 * np.abs(rounded).sum(axis=1).max() + 1e-5)
 
 
 def test_a_network_has_rectifiers_between_its_layers():
@@ -36,7 +36,7 @@ def test_a_network_has_rectifiers_between_its_layers():
 
 
 def test_the_widest_sums_do_not_overflow():
-    assert runner(Layer.of(np.ones((1, 1575, 1)), np.zeros((1, 1))))(np.full((1, 1, 1575), -2.0)) == pytest.approx(
+    assert Runner(Layer.of(np.ones((1, 1575, 1)), np.zeros((1, 1))))(np.full((1, 1, 1575), -2.0)) == pytest.approx(
         -3150, 1e-4
     )
 
@@ -44,9 +44,9 @@ def test_the_widest_sums_do_not_overflow():
 def test_a_layer_of_another_size_never_reaches_the_kernel():
     layer = Layer.of(np.ones((1, 5, 2)), np.ones((1, 2)))
     with pytest.raises(ModelError, match="5 inputs"):
-        runner(layer)(np.ones((1, 3, 9)))
+        Runner(layer)(np.ones((1, 3, 9)))
     with pytest.raises(ModelError, match="do not fit"):
-        runner(layer, layer)
+        Runner(layer, layer)
 
 
 def test_small_inverses_are_lapacks():

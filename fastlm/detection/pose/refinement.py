@@ -1,6 +1,5 @@
 """From a rough pose to a good one, and whether there is a face at it."""
 
-from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -23,7 +22,7 @@ MASK_DAMPING = np.diag([6e5, 6e5, 6e5, 1.0])
 
 
 def portrait_view(mask: View) -> View:
-    return replace(mask, shape=((mask.shape[0] + 1) // 2, (mask.shape[1] + 1) // 2), pixel=2 * mask.pixel)
+    return mask.coarsened(2)
 
 
 def mean_portrait(mask: Floats, layout: PoseLayout) -> Floats:

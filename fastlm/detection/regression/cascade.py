@@ -12,9 +12,9 @@ from fastlm.detection.equations import Equations
 from fastlm.detection.pose.face import Face
 from fastlm.detection.regression import jaw
 from fastlm.detection.regression.regressors import COARSE, FINE, LEVELS, Patches
-from fastlm.geometry.priors import pose_modes
 from fastlm.geometry.range_map import range_maps
 from fastlm.geometry.transforms import fit_pose, move
+from fastlm.geometry.view import View
 from fastlm.model import LandmarkRegressor
 from fastlm.parallel.threads import blas_alone
 from fastlm_kernels.arrays import Floats
@@ -24,7 +24,7 @@ from fastlm_kernels.pool_opinions import pool_opinions
 COARSE_ROUNDS, FINE_ROUNDS = 2, 2
 MISFITS = {COARSE: 1.0, FINE: 0.8}  # mm: how far a point may leave the model's span to follow its regressor
 MODES = 63  # of the targets' principal components: the others are within the misfit, and more gain nothing
-WORST_POSE = 5.0  # mm by which a better pose may move the targets before the range maps are drawn again
+ROUGH = 3  # times as large, a pixel of the first range maps is still no larger than a coarse regressor's cell
 
 
 class _Descent(NamedTuple):
@@ -34,13 +34,13 @@ class _Descent(NamedTuple):
 
 def regress_landmarks(face: Face, basis: Basis, regressor: LandmarkRegressor) -> tuple[Face, Constraints]:
     """The face in the working frame that its target points define, and those points."""
-    cascade = _cascade(basis, regressor)
-    maps, mean = range_maps(face.mesh, regressor.layout.views), cascade.mean
-    coarse, points = cascade.approach(maps, mean, COARSE_ROUNDS)
-    if cascade.misposed(points) > WORST_POSE:
-        face = face.moved(step := fit_pose(points, mean))
-        maps = range_maps(face.mesh, regressor.layout.views)
-        coarse, points = cascade.approach(maps, move(step, points), 1)
+    rough, cascade = _cascades(basis, regressor)
+    # A rough look settles the pose first, so that the maps depend little on how the face was found.
+    mean = cascade.mean
+    points = rough.approach(range_maps(face.mesh, rough.views), mean, 1)[1]
+    face = face.moved(step := fit_pose(points, mean))
+    maps = range_maps(face.mesh, cascade.views)
+    coarse, points = cascade.approach(maps, move(step, points), COARSE_ROUNDS - 1)
     tried = [cascade.settle(maps, coarse, points)]
     if (sureness := jaw.sureness(first := tried[0].found, mean)) < jaw.SURE:
         for start in jaw.dropped_jaws(first, mean):
@@ -58,16 +58,11 @@ def regress_landmarks(face: Face, basis: Basis, regressor: LandmarkRegressor) ->
 @dataclass(frozen=True, eq=False)
 class _Cascade:
     regressor: LandmarkRegressor
+    views: tuple[View, ...]
     patches: tuple[Patches, ...]  # of each level
     mean: Floats  # (L, 3)
     modes: Floats  # (L, 3, K)
     prior: Equations
-    poses: Floats  # (7, 3 L): small changes of pose, orthonormal
-
-    def misposed(self, points: Floats) -> float:
-        """How far a better pose would move the points, on average."""
-        moves = np.square(self.poses @ (points - self.mean).ravel() @ self.poses)
-        return float(np.sqrt(moves[::3] + moves[1::3] + moves[2::3]).mean())
 
     def approach(self, maps: Floats, points: Floats, rounds: int) -> tuple[Constraints, Floats]:
         """The coarse regressors' last opinions, and the points that those lead to."""
@@ -101,14 +96,15 @@ class _Cascade:
 
 
 @lru_cache(maxsize=4)
-def _cascade(basis: Basis, regressor: LandmarkRegressor) -> _Cascade:
-    at_targets = constraint_basis(basis, regressor.targets)
+def _cascades(basis: Basis, regressor: LandmarkRegressor) -> tuple[_Cascade, ...]:
+    """For the rough range maps, and for the model's own."""
+    at_targets, layout = constraint_basis(basis, regressor.targets), regressor.layout
     modes = at_targets.modes.reshape(-1, len(basis.modes)).astype(np.float64)
     with blas_alone():
         leading = (modes @ np.linalg.eigh(modes.T @ modes)[1][:, -MODES:]).astype(np.float32)
-        poses = np.linalg.qr(pose_modes(at_targets.mean, 1, 1, 1).reshape(7, -1).T.astype(np.float64))[0].T
-    patches = tuple(Patches.of(regressor.layout, regressor.views, level) for level in LEVELS)
-    count = leading.shape[1]
-    return _Cascade(
-        regressor, patches, at_targets.mean, leading.reshape(-1, 3, count), Equations.standard(count), poses
+    shape_model = at_targets.mean, leading.reshape(len(at_targets.mean), 3, -1), Equations.standard(leading.shape[1])
+    rough = replace(layout, views=tuple(view.coarsened(ROUGH) for view in layout.views))
+    return tuple(
+        _Cascade(regressor, one.views, tuple(Patches.of(one, regressor.views, level) for level in LEVELS), *shape_model)
+        for one in (rough, layout)
     )
