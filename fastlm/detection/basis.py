@@ -101,12 +101,17 @@ def constraint_basis(basis: Basis, barycentric: BarycentricPoints) -> Constraint
     return ConstraintBasis(
         barycentric.on(basis.mean),
         np.ascontiguousarray(modes),
-        _correlation(squares).astype(np.float16),
+        _halved(_correlation(squares)),
         gram,
         gram**2 / (gram**2).sum(axis=1, keepdims=True),
         others / (others.sum(axis=1, keepdims=True) + 1e-12),
-        (blend / blend.sum(axis=0)).astype(np.float16),
+        _halved(blend / blend.sum(axis=0)),
     )
+
+
+def _halved(weights: Floats) -> Floats:
+    """In half precision. Those too small for it become 0 first, since NumPy takes long over each underflow."""
+    return (weights * (weights > np.finfo(np.float16).tiny)).astype(np.float16)
 
 
 def _correlation(squares: Floats) -> Floats:

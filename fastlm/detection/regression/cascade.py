@@ -42,7 +42,7 @@ def regress_landmarks(face: Face, basis: Basis, regressor: LandmarkRegressor) ->
     maps = range_maps(face.mesh, cascade.views)
     coarse, points = cascade.approach(maps, move(step, points), COARSE_ROUNDS - 1)
     tried = [cascade.settle(maps, coarse, points)]
-    if (sureness := jaw.sureness(first := tried[0].found, mean)) < jaw.SURE:
+    if (sureness := jaw.sureness(first := tried[0].found, mean)) < jaw.SURE or jaw.is_stretched(first.points, mean):
         for start in jaw.dropped_jaws(first, mean):
             glance = cascade.ask(maps, cascade.reconcile(start, COARSE), COARSE)
             if sureness > jaw.PLAUSIBLE and jaw.sureness(glance, mean) < jaw.HOPELESS:

@@ -11,6 +11,7 @@ from fastlm_kernels.arrays import Bools, Floats
 
 BELOW_NOSE, BELOW_MOUTH, HALF_CHIN = -13.0, -41.9, 40.0  # on the mean face
 EDGES, HALF_LIPS = -35.0, 16.0  # where its lips meet
+HIGHEST_LIP = 16.0  # twice the mean face's
 DROPS = (25.0, 42.0)
 DROP = np.array([0, -1, -0.45])  # the jaw turns about the ears, so it goes back as it falls
 SURE = 1.0  # a sureness that a lower lip has when it is found, and not when a membrane is taken for it
@@ -24,13 +25,19 @@ def sureness(found: Constraints, mean: Floats) -> float:
     return _log_precision(found, _jaw(mean))
 
 
+def is_stretched(points: Floats, mean: Floats) -> bool:
+    """Whether the lower lip is too high to be one, as when its edge was left at the top of a membrane."""
+    midline = np.abs(mean[:, 0]) < 1
+    edge, below = points[midline & _edges(mean), 1], points[midline & _jaw(mean), 1]
+    return bool(len(edge) and len(below) and edge.min() - below.max() > HIGHEST_LIP)
+
+
 def surest(first: Constraints, others: Sequence[Constraints], mean: Floats) -> int:
     """Which to believe: 0 for the first, or one of the others, counted from 1.
 
     The lips' edges count as much as the jaw, since a start can find the chin and leave them on a membrane.
     """
-    edges = (np.abs(mean[:, 1] - EDGES) < 3) & (np.abs(mean[:, 0]) < HALF_LIPS)
-    scores = [(sureness(one, mean) + _log_precision(one, edges)) / 2 for one in (first, *others)]
+    scores = [(sureness(one, mean) + _log_precision(one, _edges(mean))) / 2 for one in (first, *others)]
     worthy = [
         row for row, one in enumerate(others, 1) if sureness(one, mean) > LEAST and scores[row] > scores[0] + MARGIN
     ]
@@ -56,3 +63,7 @@ def differs(points: Floats, others: Floats, mean: Floats) -> bool:
 
 def _jaw(mean: Floats) -> Bools:
     return (mean[:, 1] < BELOW_MOUTH) & (np.abs(mean[:, 0]) < HALF_CHIN)
+
+
+def _edges(mean: Floats) -> Bools:
+    return (np.abs(mean[:, 1] - EDGES) < 3) & (np.abs(mean[:, 0]) < HALF_LIPS)
