@@ -169,6 +169,8 @@ def _check_values(arrays: Arrays, sizes: dict[str, int]) -> None:
                 raise SchemaError(f"{name} names a row that does not exist")
     if not np.isfinite(arrays["template/vertices"]).all():
         raise SchemaError("template/vertices is not finite")
+    if sizes.get("regressor outputs", 10) not in (10, 11):  # an older model has no odds of made-up surface
+        raise SchemaError("the landmark regressors have neither 10 nor 11 outputs")
     if "locator/correction" in arrays:  # seven modes of pose join the stored ones
         count = sizes["modes"] + sizes["expressions"] + 7 + 3 * sizes.get("locator/guides points", 0)
         if arrays["locator/correction"].shape != (count + 1, count):

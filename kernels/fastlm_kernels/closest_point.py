@@ -33,19 +33,29 @@ MARGIN = 0.08  # cells: the first radius, within which a point that is nearly on
 
 
 @inline
-def _span(value: Any, radius: Any, origin: Any, per_cell: Any, cells: Any) -> tuple[int, int]:
-    wide = radius * np.float32(1.01)  # against rounding
-    return cell_of(value - wide, origin, per_cell, cells), cell_of(value + wide, origin, per_cell, cells) + 1
+def _cells_within(point: Vector, radius: Any, grid: Grid) -> tuple[tuple[int, int], ...]:
+    """On each axis, the first cell and the one past the last."""
+    (origin, per_cell, shape), wide = grid, radius * np.float32(1.01)  # against rounding
+
+    def span(axis: int) -> tuple[int, int]:
+        low, high = point[axis] - wide, point[axis] + wide
+        return cell_of(low, origin[axis], per_cell, shape[axis]), cell_of(high, origin[axis], per_cell, shape[axis]) + 1
+
+    return span(0), span(1), span(2)
 
 
 @inline
-def _squared_gaps(point: Vector, boxes: Floats, at: int) -> Lanes:
-    """From a point to eight of the boxes (6, m)."""
-    size = boxes.shape[1]
-    x = max(max(load(boxes, at) - point[0], point[0] - load(boxes, 3 * size + at)), 0)
-    y = max(max(load(boxes, size + at) - point[1], point[1] - load(boxes, 4 * size + at)), 0)
-    z = max(max(load(boxes, 2 * size + at) - point[2], point[2] - load(boxes, 5 * size + at)), 0)
-    return x * x + y * y + z * z
+def _mark_boxes(point: Vector, boxes: Floats, first: int, end: int, above: Any, limit: Any) -> tuple[Any, Lanes]:
+    """A bit for each of these boxes (6, m) whose squared distance is `above` and within `limit`; and the least ones."""
+    size, marks, nearest = boxes.shape[1], np.uint64(0), every(np.inf)
+    for at in range(first, end, WIDTH):
+        x = max(max(load(boxes, at) - point[0], point[0] - load(boxes, 3 * size + at)), 0)
+        y = max(max(load(boxes, size + at) - point[1], point[1] - load(boxes, 4 * size + at)), 0)
+        z = max(max(load(boxes, 2 * size + at) - point[2], point[2] - load(boxes, 5 * size + at)), 0)
+        gaps, listed = x * x + y * y + z * z, counting() < end - at
+        marks |= np.uint64(bits(listed & (gaps > above) & (gaps <= limit))) << np.uint64(at - first)
+        nearest = min(where(listed, gaps, np.inf), nearest)
+    return marks, nearest
 
 
 @inline
@@ -78,7 +88,7 @@ def closest_slots(
     `binned` is what `bin_packets` made. Each query tries the packets within a radius, which grows until it holds the
     answer. Packets are listed for many queries and then tried, so that no step has to wait for the one before.
     """
-    (origin, per_cell, shape), (starts, members, boxes), none = grid, binned, rank_of(reach * reach)
+    (_, per_cell, shape), (starts, members, boxes), none = grid, binned, rank_of(reach * reach)
     margin, cell = np.float32(MARGIN) / per_cell, np.float32(1) / per_cell
     ranks, radii = np.empty(len(queries), np.int64), np.empty((len(queries), 3), np.float32)
     for i in range(len(queries)):  # its radius, the square of the last one, and that of the nearest packet's distance
@@ -92,35 +102,27 @@ def closest_slots(
             row, turn = waiting[k], turn + 1
             p, radius, tried = row_of(queries, row), radii[row, 0], radii[row, 1]
             limit, nearest = min(radius * radius, square_of(ranks[row])), every(np.inf)
-            x0, x1 = _span(p[0], radius, origin[0], per_cell, shape[0])
-            y0, y1 = _span(p[1], radius, origin[1], per_cell, shape[1])
-            z0, z1 = _span(p[2], radius, origin[2], per_cell, shape[2])
-            x, y = x0, y0
-            while x < x1:
+            (x, x_end), (y_first, y_end), (z, z_end) = _cells_within(p, radius, grid)
+            y = y_first
+            while x < x_end:
                 line = (x * shape[1] + y) * shape[2]
-                start, end = int(starts[np.uint32(line + z0)]), int(starts[np.uint32(line + z1)])
+                start, end = int(starts[np.uint32(line + z)]), int(starts[np.uint32(line + z_end)])
                 for first in range(start, end, MARKS):
-                    marks = np.uint64(0)
-                    for at in range(first, min(first + MARKS, end), WIDTH):
-                        gaps = where(counting() < end - at, _squared_gaps(p, boxes, at), np.inf)
-                        marks |= np.uint64(bits((gaps > tried) & (gaps <= limit) & (gaps < np.inf))) << np.uint64(
-                            at - first
-                        )
-                        nearest = min(gaps, nearest)
+                    marks, gaps = _mark_boxes(p, boxes, first, min(first + MARKS, end), tried, limit)
+                    nearest = min(gaps, nearest)
                     while marks:
                         packet, marks = members[np.uint64(first) + lowest_bit(marks)], marks & marks - np.uint64(1)
                         pairs[count, 0], pairs[count, 1] = row, packet
+                        count, met[packet] = count + np.uint32(met[packet] != turn), turn
                         for at in range(0, 9 * WIDTH, 2 * WIDTH):
                             prefetch(packets, 9 * WIDTH * packet + at)
-                        count, met[packet] = count + np.uint32(met[packet] != turn), turn
-                x, y = x + (y + 1 == y1), y + 1 - (y + 1 == y1) * (y1 - y0)
+                x, y = x + (y + 1 == y_end), y + 1 - (y + 1 == y_end) * (y_end - y_first)
             radii[row, 1], radii[row, 2] = limit if np.isfinite(dot(p, p)) else np.inf, least(nearest)
             if count >= PAIRS or k == left - 1:
                 for pair in range(count):
                     query, packet = pairs[pair, 0], pairs[pair, 1]
-                    ranks[query] = min(
-                        ranks[query], nearest_in(row_of(queries, query), packets, packet, packet * WIDTH)
-                    )
+                    rank = nearest_in(row_of(queries, query), packets, packet, packet * WIDTH)
+                    ranks[query] = min(ranks[query], rank)
                 count = np.uint32(0)
         before, left = left, 0
         for k in range(before):

@@ -58,10 +58,8 @@ def rasterise(vertices: Floats, triangles: Ints, views: Floats, depth: Floats, o
                 low, high = ceil(max(min(min(ay, by), cy), 0)), floor(min(max(max(ay, by), cy), height - 1))
                 area = (bx - ax) * (cy - ay) - (cx - ax) * (by - ay)
                 drawn = (left <= right) & (low <= high) & (abs(area) > 1e-9) & (abs(area) < np.inf)
-                columns, rows = (
-                    int(most(where(drawn, right - left, -1))) + 1,
-                    int(most(where(drawn, high - low, -1))) + 1,
-                )
+                columns = int(most(where(drawn, right - left, -1))) + 1
+                rows = int(most(where(drawn, high - low, -1))) + 1
                 if not columns:
                     continue
                 inverse = 1 / area

@@ -54,13 +54,26 @@ def astray(file):
     file["template/triangles"][0, 0] = 10**6
 
 
+def terse(file):
+    for name in (
+        f"locator/{level}/third/{part}" for level in ("coarse", "fine") for part in ("weights", "scales", "biases")
+    ):
+        file[name] = file.pop(name)[:, :9]
+
+
 def blind(file):
     file["locator/views"][0, 0] = 4
 
 
 @pytest.mark.parametrize(
     ("spoil", "message"),
-    [(newer, "newer"), (incomplete, "is missing"), (astray, "does not exist"), (blind, "does not exist")],
+    [
+        (newer, "newer"),
+        (incomplete, "is missing"),
+        (astray, "does not exist"),
+        (blind, "does not exist"),
+        (terse, "outputs"),
+    ],
 )
 def test_a_model_that_would_mislead_a_kernel_is_refused(tmp_path, spoil, message):
     path = shutil.copy(SHIPPED, tmp_path / "bad.h5")

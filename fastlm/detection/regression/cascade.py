@@ -35,8 +35,8 @@ class _Descent(NamedTuple):
 def regress_landmarks(face: Face, basis: Basis, regressor: LandmarkRegressor) -> tuple[Face, Constraints]:
     """The face in the working frame that its target points define, and those points."""
     rough, cascade = _cascades(basis, regressor)
-    # A rough look settles the pose first, so that the maps depend little on how the face was found.
     mean = cascade.mean
+    # A rough look settles the pose first, so that the maps depend little on how the face was found.
     points = rough.approach(range_maps(face.mesh, rough.views), mean, 1)[1]
     face = face.moved(step := fit_pose(points, mean))
     maps = range_maps(face.mesh, cascade.views)
