@@ -1,4 +1,4 @@
-"""Draws images/landmarks.png, ibug68.png and regions.png from the shipped model: `python docs/draw_landmarks.py`."""
+"""Draws the pictures in images/ from the shipped model: `python docs/draw_landmarks.py`."""
 
 from pathlib import Path
 
@@ -10,7 +10,9 @@ from fastlm.geometry.mesh import Mesh
 from fastlm.geometry.range_map import View, draw, sample
 from fastlm.geometry.transforms import move
 from fastlm.measuring.regions import region_masks
+from fastlm.picture import picture
 from fastlm.picture.faces import LIGHT
+from fastlm.simulation import simulate
 
 FRONT = View(0, 0, (0, 8, 0), (1000, 800), 0.2)
 SIDE = View(75, -8, (30, 8, -62), (1000, 760), 0.2)
@@ -76,6 +78,9 @@ def main():
     panel(mesh, FRONT, numbers).save(folder / "ibug68.png", optimize=True)
     sheet = np.hstack([regions(mesh, view, region_masks(model.template)) for view in (FRONT, SIDE)])
     Image.fromarray(sheet).reduce(2).save(folder / "regions.png", optimize=True)
+    scan = simulate(model, 3, resolution=1.2).scan
+    bare = fastlm.Scan(scan.vertices, scan.triangles)
+    picture(bare, fastlm.detect(bare)).save(folder / "result.png", optimize=True)
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ LIKELY_COVERED = 0.7 * COVERED  # the probability from which a point off the sca
 FADING = 0.03  # a weight below which a smoothed gap fades, so that a hole's rim does not drag its middle
 RELAXATION = 0.6  # how far each repair moves a folded point towards its neighbours
 LEAST_FACING = 0.05  # the cosine with the mean face's triangle, below which a triangle counts as folded
-REPAIRS_ON_SCAN, REPAIRS = 4, 30
+REPAIRS_ON_SCAN, REPAIRS_ALONE, REPAIRS = 4, 20, 40
 
 
 class Projection(NamedTuple):
@@ -50,6 +50,8 @@ def _unfold(index: SurfaceIndex, basis: Basis, points: Floats, observed: Bools) 
     moved = np.ones(len(points), bool)
     for repair in range(REPAIRS):
         moved = fold_corners(points, basis.triangles, basis.facing, LEAST_FACING, moved)
+        if repair >= REPAIRS_ALONE:  # a knot that its own corners cannot undo
+            moved[basis.rings[moved]] = True
         rows = moved.nonzero()[0]
         if len(rows) == 0:
             break
