@@ -16,7 +16,7 @@ SHUT = 5.0  # mm between the lips' edges
 LOST_RADIUS = 6.0  # mm: a point that is less sure than this was not recognised, whatever surface lies there
 # With this share of the face covered, the limit is lower: a point that is so unsure is often on the thing itself.
 OCCLUDED, LOST_AMID_OCCLUSION = 0.03, 4.5
-LEAST_INFERRED = 3.0  # mm: the tips and wings of real noses leave the shape model further than simulated ones do
+LEAST_INFERRED = 3.5  # mm: the tips and wings of real noses leave the shape model further than simulated ones do
 MANUAL_RADIUS = 1.5  # mm: holds 9 in 10 of one rater's clicks, going by the 1.31 mm between a rater's repeats
 
 
