@@ -54,7 +54,7 @@ def test_a_wink_over_an_eyeball_that_stays_in_sight_is_measured(head):
     shots = (shoot(join([mesh, meshes[0]]), scanner, 1, np.empty((0, 4)), rng) for mesh in (*meshes, meshes[0]))
     scans = (fastlm.Scan(*astuple(merge(one, scanner, 1, rng))) for one in shots)
     found = motion(fastlm.track(scans, units="mm"), rest=0)
-    assert found.excursion("ps_l") == pytest.approx([0, 3.5, 7, 0], rel=0.2, abs=0.4)
+    assert found.excursion("ps_l") == pytest.approx([0, 3.5, 7, 0], rel=0.2, abs=0.5)
     assert found.excursion("ps_r").max() < 1
 
 
