@@ -9,6 +9,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stdout
+from contextlib import redirect_stdout
 from pathlib import Path
 
 
@@ -85,5 +86,6 @@ if __name__ == "__main__":
     function = pkgutil.resolve_name(name)
     for _ in sys.stdin:
         cpu, wall = cpu_seconds(), time.perf_counter()
-        function(*arguments)
+        with redirect_stdout(sys.stderr):  # which would pass for the reply
+            function(*arguments)
         print(json.dumps([cpu_seconds() - cpu, time.perf_counter() - wall, peak_megabytes()]), flush=True)
