@@ -9,7 +9,6 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stdout
-from contextlib import redirect_stdout
 from pathlib import Path
 
 
