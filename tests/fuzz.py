@@ -27,6 +27,7 @@ with atheris.instrument_imports(include=["fastlm", "fastlm_kernels"] if INTERPRE
     from fastlm import FastlmError, formats
     from fastlm.core.text_clouds import holds_cloud
 
+    import_module("fastlm.formats.landmarks")
     for module in ("obj", "ply", "stl", "gltf", "off", "vrml", "xyz", "frgc", "bosphorus", "pcd"):
         import_module(f"fastlm.formats.scans.{module}")
     for module in ("nifti", "nrrd", "dicom"):
