@@ -72,7 +72,7 @@ def refit(shapes, design):
             np.max(coefficients[term] ** 2 / np.einsum("nd,nd->d", permuted, permuted))
 
 
-@pytest.mark.beside("NumPy", faces=(200, 1000))
+@pytest.mark.beside("NumPy", faces=(200, 5000))
 @pytest.mark.parametrize("call", ["fit", "command"])
 def test_effects(race, who, notes, study, faces, call):
     if who == "NumPy":
